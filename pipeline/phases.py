@@ -24,7 +24,7 @@ from .scan import ScanTask
 from .selftest.task import SelfTestTask
 from .shuffle import HASH_BUCKETS, Piece, bucket_ranges, plan_gathering
 from .sources import InputSplit, SurveyTask, group_into_splits, is_large
-from .splits import ANCHOR, MOVE, AnchorTask, OverlapTask
+from .splits import ANCHOR, MOVE, AnchorTask, OverlapTask, share_sieve
 from .staging import EARLIER, Part, Staging
 from .survivors import CUT
 from .tasks import Receipt, Task
@@ -130,8 +130,10 @@ class Phases:
         work, split, seed = self._work, self._recipe.split, self._recipe.seed
         if split.needs_anchors:
             is_cut = bool(self._recipe.dedup.cuts)
+            has_sieve = not is_cut and share_sieve(self._staging)
             tasks = [
-                AnchorTask(work, number, part.text_bytes, split, seed, is_cut) for number, part in self._own_parts()
+                AnchorTask(work, number, part.text_bytes, split, seed, is_cut, has_sieve)
+                for number, part in self._own_parts()
             ]
             receipts = self._engine.run("anchors", tasks, work)
             if any(receipt["held_out"] for receipt in receipts):

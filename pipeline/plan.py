@@ -36,6 +36,7 @@ from .readers.streams import COMPRESSION_SUFFIXES
 from .recipe import Recipe, load_recipe
 from .sources import Source
 from .splits import SPLIT_VERSION
+from .staging import WORK_VERSION
 from .words import WORDS_VERSION
 
 log = logging.getLogger(__name__)
@@ -43,7 +44,6 @@ _COMPRESSION = 3
 _Table = TypeVar("_Table", Source, Benchmark)
 LIBRARIES = (
     "apache-beam",
-    "datasketch",
     "fastwarc",
     "license-expression",
     "numba",
@@ -81,6 +81,7 @@ class Plan:
     def fingerprint(self) -> str:
         return digest_of(
             [
+                WORK_VERSION,
                 self.recipe.model_dump(mode="json"),
                 [[(file.location.uri, file.stamp) for file in files] for files in self.sources],
                 [entry.model_dump() for entry in self.other_inputs],

@@ -21,8 +21,9 @@ from .pii.stage import PiiFilter
 from .readers.records import NOT_A_PAGE
 from .recipe import Recipe
 from .screening import STAGED_ROWS, Screened, screen
+from .shuffle import joined
 from .sources import InputSplit
-from .splits import SCANNED_ANCHORS, anchors_of
+from .splits import ScannedAnchors
 from .stage import Stage
 from .staging import ENTRY, Part, Staging, entries_of
 from .takedown.stage import tombstone_stages
@@ -96,14 +97,17 @@ class ScanTask:
         staging, pieces = Staging(self.work), [np.empty(0, ENTRY)]
         records = text_bytes = row_bytes = 0
         with ExitStack() as stack:
-            text, rows, entries, keys, anchors = (
-                stack.enter_context(context.create(staging.file(kind, name)))
-                for kind in ("text", "rows", "entries", "keys", SCANNED_ANCHORS)
-            )
+
+            def create(kind: str) -> pa.NativeFile:
+                return stack.enter_context(context.create(staging.file(kind, name)))
+
+            text, rows, entries, keys = map(create, ("text", "rows", "entries", "keys"))
+            anchors = None
+            if self.recipe.split.needs_anchors and not self.recipe.dedup.cuts:
+                anchors = ScannedAnchors(self.recipe.split, self.recipe.seed, *map(create, ScannedAnchors.KINDS))
             row_writer = stack.enter_context(pa.ipc.new_stream(rows, STAGED_ROWS))
             if has_pictures := self.recipe.sources[self.rank].images:
-                images = stack.enter_context(context.create(staging.file("images", name)))
-                image_writer = stack.enter_context(pa.ipc.new_stream(images, pa.schema([("image", IMAGE)])))
+                image_writer = stack.enter_context(pa.ipc.new_stream(create("images"), pa.schema([("image", IMAGE)])))
             for batch in batches:
                 if has_pictures:
                     image_writer.write_batch(batch.survivors.documents.select(["image"]))
@@ -112,15 +116,16 @@ class ScanTask:
                 data, bounds = string_buffers(batch.survivors.text)
                 text.write(data[bounds[0] : bounds[-1]])
                 if len(batch.survivors):
-                    if self.recipe.split.needs_anchors and not self.recipe.dedup.cuts:
-                        positions = sum(map(len, pieces)) + np.arange(len(batch.survivors))
-                        anchors.write(anchors_of(batch.survivors.words, positions).view(np.uint8))
                     pieces.append(entries_of(batch.survivors, text_bytes))
+                    if anchors:
+                        anchors.add(batch.survivors.words, pieces[-1])
                 text_bytes += int(bounds[-1] - bounds[0])
                 records, row_bytes = records + len(batch.rows), row_bytes + batch.rows.nbytes
                 if text_bytes + row_bytes >= _PART_BYTES or records >= _PART_RECORDS:
                     break
-            survivors = np.concatenate(pieces)
+            if anchors:
+                anchors.finish()
+            survivors = joined(pieces, ENTRY)
             entries.write(survivors.view(np.uint8))
             write_keys(keys, survivors, self.recipe.dedup)
         return Part(name, self.rank, records, len(survivors), text_bytes)

@@ -2,15 +2,19 @@
 
 import hashlib
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Annotated
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 from numpy.typing import NDArray
 from pydantic import Field
 
 from ..datacards.settings import Settings
-from .dedup.windows import passage_windows, winnow
+from ..datacards.storage import Location
+from .anchors import anchors_of
+from .paths import stamp_of
 from .shuffle import (
     HASH_BUCKETS,
     BucketTask,
@@ -22,19 +26,17 @@ from .shuffle import (
     stream_buckets,
     write_buckets,
 )
+from .sieve import MOST_KEYS, Sieve, make_sieve, possible_places
 from .staging import Staging, part_of
 from .survivors import PartTask, Survivors
 from .tasks import Receipt, TaskContext
-from .words import FULL_WEIGHT, Words, split_words
+from .words import Words, split_words
 
 SPLIT_VERSION = 1
-# A shared passage of 50 words is a shared run of 11 windows of 40, so one window in 11 is enough to find it.
-SHARED_WORDS = 50
-_WINDOW_WORDS = 40
 
 ANCHOR = np.dtype([("key", "<u8"), ("ref", "<i8")])
-SCANNED_ANCHORS = "scanned-anchors"
 MOVE = np.dtype([("ref", "<i8"), ("shares_with", "<i8")])
+_SCANNED, _PICKED, _SIEVE = "scanned-anchors", "picked-anchors", "picked-anchors.sieve"
 
 
 class Split(Settings):
@@ -51,36 +53,80 @@ class Split(Settings):
         return np.asarray(np.frombuffer(draws, ">u8") / 2.0**64 < self.validation)
 
 
-def anchors_of(words: Words, positions: NDArray[np.int64]) -> Records:
-    """Keys of which two documents that share a passage share one. Here a ref is only a position in the part."""
-    keys, rows, _, _ = passage_windows(
-        words.hashes, words.weights, words.starts, words.ends, words.offsets, FULL_WEIGHT * _WINDOW_WORDS
-    )
-    chosen = winnow(keys, rows, SHARED_WORDS - _WINDOW_WORDS + 1)
-    return make_records(ANCHOR, key=keys[chosen], ref=positions[rows[chosen]])
+def _are_picked(split: Split, seed: int, entries: Records, counts: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """For each anchor, whether its document is picked for validation. `counts` are the anchors of each entry."""
+    holders = np.flatnonzero(counts)
+    return split.picks_validation(entries[holders], seed).repeat(counts[holders])
+
+
+class ScannedAnchors:
+    """Stages a part's anchors during the scan, which has the words at hand."""
+
+    KINDS = (_SCANNED, _PICKED)
+
+    def __init__(self, split: Split, seed: int, scanned: pa.NativeFile, picked: pa.NativeFile) -> None:
+        self._split, self._seed = split, seed
+        self._scanned = scanned  # the keys, and then how many of them each survivor has
+        self._picked = picked  # those of the survivors that are picked for validation
+        self._counts: list[NDArray[np.int64]] = []
+
+    def add(self, words: Words, entries: Records) -> None:
+        keys, counts = anchors_of(words)
+        self._scanned.write(keys)
+        self._picked.write(keys[_are_picked(self._split, self._seed, entries, counts)])
+        self._counts.append(counts)
+
+    def finish(self) -> None:
+        for counts in self._counts:
+            self._scanned.write(counts)
+
+
+def share_sieve(staging: Staging) -> bool:
+    """Only an anchor that validation has too need be shuffled. Unless they are too many, a sieve tells which."""
+    sizes = staging.pieces_written(_PICKED)
+    count = sum(sizes.values()) // 8
+    if count <= MOST_KEYS:
+        pieces = (np.frombuffer(piece.file.read_bytes(), np.uint64) for piece, size in sizes.items() if size)
+        (staging.work / _SIEVE).write_bytes(make_sieve(pieces, count).bits.tobytes())
+    return count <= MOST_KEYS
+
+
+@lru_cache(1)
+def _shared_sieve(file: Location, stamp: str) -> Sieve:
+    return Sieve.of_bits(np.frombuffer(file.read_bytes(), np.uint8))
 
 
 @dataclass(frozen=True)
 class AnchorTask(PartTask):
     split: Split
     seed: int
-    is_cut: bool  # if not, the scan has left the anchors, for it had the words at hand
+    is_cut: bool  # if not, the scan has left the anchors
+    has_sieve: bool
 
     def run(self, context: TaskContext) -> Receipt:
         staging = Staging(self.work)
         survivors = Survivors(staging, self.part)
-        if self.is_cut:
-            chunks = survivors.chunks(context)
-            anchors = joined([anchors_of(split_words(chunk.texts), chunk.positions) for chunk in chunks], ANCHOR)
-        else:
-            scanned = np.frombuffer(staging.file(SCANNED_ANCHORS, staging.parts[self.part].name).read_bytes(), ANCHOR)
-            anchors = np.compress(survivors.is_kept[scanned["ref"]], scanned)
-        is_held_out = self.split.picks_validation(survivors.entries, self.seed)[anchors["ref"]]
+        anchors = self._after_cuts(survivors, context) if self.is_cut else self._as_scanned(staging, survivors)
+        counts = np.bincount(anchors["ref"], minlength=len(survivors.entries))
+        is_held_out = _are_picked(self.split, self.seed, survivors.entries, counts)
         anchors["ref"] += self.part << 32
         for kind, own in (("anchors", anchors), ("held-out", np.compress(is_held_out, anchors))):
             with context.create(staging.file(kind, self.name)) as file:
                 write_buckets(file, own, hash_bucket(own["key"]), HASH_BUCKETS)
         return {"keys": len(anchors), "held_out": int(is_held_out.sum())}
+
+    def _after_cuts(self, survivors: Survivors, context: TaskContext) -> Records:
+        found = ((anchors_of(split_words(chunk.texts)), chunk.positions) for chunk in survivors.chunks(context))
+        return joined([make_records(ANCHOR, key=keys, ref=at.repeat(counts)) for (keys, counts), at in found], ANCHOR)
+
+    def _as_scanned(self, staging: Staging, survivors: Survivors) -> Records:
+        scanned = np.frombuffer(staging.file(_SCANNED, staging.parts[self.part].name).read_bytes(), np.uint64)
+        keys, counts = np.split(scanned, [len(scanned) - len(survivors.entries)])
+        positions = np.arange(len(counts), dtype=np.int32).repeat(counts.view(np.int64))
+        if self.has_sieve:
+            passed = possible_places(_shared_sieve(self.work / _SIEVE, stamp_of(self.work / _SIEVE)), keys)
+            keys, positions = keys[passed], positions[passed]
+        return np.compress(survivors.is_kept[positions], make_records(ANCHOR, key=keys, ref=positions))
 
 
 def _frame(anchors: Records) -> pl.DataFrame:

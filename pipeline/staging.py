@@ -23,6 +23,8 @@ from .paths import stamp_of
 from .shuffle import Piece, Records, make_records, read_buckets
 from .stage import Batch
 
+# Raise it when a file of the work folder changes its form, so that older remains are not resumed.
+WORK_VERSION = 2
 ENTRY = np.dtype(
     [("doc_id", "S32"), ("text_hash", "V16"), ("start", "<i8"), ("bytes", "<i8"), ("signature", "<u4", PERMUTATIONS)]
 )

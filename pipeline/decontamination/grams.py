@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels import kernel, mix64
-from .lookup import Lookup, first_posting, make_lookup, possible_places
+from ..sieve import possible_places
+from .lookup import Lookup, first_posting, make_lookup
 
 _MULTIPLIER = np.uint64(0xE7037ED1A0B428DB)
 _GAP = 20  # units without a shared n-gram that end a copy
@@ -93,7 +94,7 @@ def find_grams(
     covered, reported = np.zeros(len(index.totals), np.int64), np.zeros(len(index.totals), np.int64)
     covered_by = np.zeros(len(index.hashes), np.int64)
     hits = [(0, 0, 0, 0, 0.0)][:0]
-    places = possible_places(lookup, keys) - (width - 1)
+    places = possible_places(lookup.sieve, keys) - (width - 1)
     firsts, lasts = np.searchsorted(places, offsets[:-1]), np.searchsorted(places, offsets[1:] - width + 1)
     for text in range(len(offsets) - 1):
         for at in places[firsts[text] : lasts[text]]:

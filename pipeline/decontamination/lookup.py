@@ -6,32 +6,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels import kernel
+from ..sieve import Sieve, make_sieve
 
 
 class Lookup(NamedTuple):
     keys: NDArray[np.uint64]  # sorted, with repeats
     values: NDArray[np.int64]
-    bits: NDArray[np.uint8]  # one for each `key >> shift`, small enough to stay in the processor's cache
-    shift: np.uint64
+    sieve: Sieve  # small enough to stay in the processor's cache
 
 
 def make_lookup(keys: NDArray[np.uint64], values: NDArray[np.int64]) -> Lookup:
-    width = min(len(keys).bit_length() + 4, 28)
-    shift, order = np.uint64(64 - width), np.argsort(keys, kind="stable")
-    present = np.zeros(1 << width, np.bool_)
-    present[keys >> shift] = True
-    return Lookup(keys[order], values[order], np.packbits(present, bitorder="little"), shift)
-
-
-@kernel
-def possible_places(lookup: Lookup, keys: NDArray[np.uint64]) -> NDArray[np.int64]:
-    """Where in `keys` those stand that may be in the table. Few of the others are among them."""
-    places, count, bits, shift = np.empty(len(keys) + 1, np.int64), np.uint64(0), lookup.bits, lookup.shift
-    for at in range(len(keys)):
-        bit = keys[at] >> shift
-        places[count] = at
-        count += np.uint64(bits[bit >> np.uint64(3)] >> (bit & np.uint64(7)) & np.uint64(1))
-    return places[:count]
+    order = np.argsort(keys, kind="stable")
+    return Lookup(keys[order], values[order], make_sieve([keys], len(keys)))
 
 
 @kernel

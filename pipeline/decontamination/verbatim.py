@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels import kernel
-from .lookup import Lookup, first_posting, make_lookup, possible_places
+from ..sieve import possible_places
+from .lookup import Lookup, first_posting, make_lookup
 
 _STRIDE = 16
 _MULTIPLIER = np.uint64(0x8EBC6AF09C88C6E3)
@@ -49,7 +50,7 @@ def _confirm(
     index: VerbatimIndex, data: NDArray[np.uint8], bounds: NDArray[np.int32], keys: NDArray[np.uint64]
 ) -> list[tuple[int, int, int, int]]:
     lookup, hits, text = index.lookup, [(0, 0, 0, 0)][:0], 0
-    for block in possible_places(lookup, keys):
+    for block in possible_places(lookup.sieve, keys):
         at = bounds[0] + block * _STRIDE
         while bounds[text + 1] <= at:
             text += 1

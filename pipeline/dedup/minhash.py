@@ -20,13 +20,14 @@ _MULTIPLIER = np.uint64(0xD6E8FEB86659FD93)
 
 @cache
 def permutations() -> NDArray[np.uint32]:
-    from datasketch import MinHash
-
-    return np.ascontiguousarray(MinHash(PERMUTATIONS, seed=1, scheme="affine32").permutations, np.uint32)
+    """Odd scales, and shifts. Drawn here, for importing datasketch takes each process a third of a second."""
+    draws = np.random.RandomState(1)
+    halves, shifts = (draws.randint(0, 1 << bits, PERMUTATIONS, np.uint32) for bits in (31, 32))
+    return np.array([2 * halves + 1, shifts], np.uint32)
 
 
 def minhash_version() -> str:
-    # The permutations are datasketch's. Should they ever change, signatures must not pass for the old ones.
+    # Should NumPy ever draw other permutations, signatures must not pass for the old ones.
     return f"1 (permutations {hashlib.sha256(permutations().tobytes()).hexdigest()[:12]})"
 
 

@@ -41,30 +41,6 @@ def passage_windows(
 
 
 @kernel
-def winnow(keys: NDArray[np.uint64], texts: NDArray[np.int32], run: int) -> NDArray[np.int64]:
-    """The smallest key of every `run` consecutive ones (Schleimer et al., 2003): texts that share a run share it."""
-    chosen = np.empty(len(keys), np.int64)
-    count = first = 0
-    least = -1
-    for at in range(len(keys)):
-        if texts[at] != texts[first]:
-            first, least = at, -1
-        if at - first < run - 1:
-            continue
-        if least <= at - run or least < first:
-            least = at - run + 1
-            for other in range(least + 1, at + 1):
-                least = other if keys[other] <= keys[least] else least
-        elif keys[at] < keys[least]:
-            least = at
-        else:
-            continue
-        chosen[count] = least
-        count += 1
-    return chosen[:count]
-
-
-@kernel
 def _break_end(text: NDArray[np.uint8], at: int, newlines: int) -> int:
     """If a paragraph break starts at `at`, where the next paragraph starts; otherwise `at`."""
     seen, end, probe = 0, at, at
