@@ -15,6 +15,7 @@ from ..words import Words
 SHINGLE_WORDS = 5
 PERMUTATIONS = 128
 _RECALL_AT_THRESHOLD = 0.99
+_AT_ONCE = 8  # shingles for each pass over a signature
 _MULTIPLIER = np.uint64(0xD6E8FEB86659FD93)
 
 
@@ -43,32 +44,51 @@ def banding(threshold: float) -> tuple[int, int]:
 
 
 @kernel
+def _write_shingles(words: NDArray[np.uint64], hashes: NDArray[np.uint64]) -> int:
+    """Gives their number. The loop of fixed width is the one that becomes SIMD."""
+    for first in range(len(words) - SHINGLE_WORDS + 1):
+        state = np.uint64(0)
+        for step in range(SHINGLE_WORDS):
+            state = state * _MULTIPLIER + words[np.uint64(first + step)]
+        hashes[first] = mix64(state)
+    if 0 < len(words) < SHINGLE_WORDS:
+        state = np.uint64(0)
+        for word in words:
+            state = state * _MULTIPLIER + word
+        hashes[0] = mix64(state)
+    return max(len(words) - SHINGLE_WORDS + 1, min(len(words), 1))
+
+
+@kernel
 def shingles(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """A hash for each run of five words, in order. Fewer words make one shingle, and none make none."""
-    width = min(len(words), SHINGLE_WORDS)
-    hashes = np.empty(len(words) - width + 1 if width else 0, np.uint64)
-    for first in range(len(hashes)):
-        state = np.uint64(0)
-        for word in range(first, first + width):
-            state = state * _MULTIPLIER + words[word]
-        hashes[first] = mix64(state)
-    return hashes
+    hashes = np.empty(len(words), np.uint64)
+    return hashes[: _write_shingles(words, hashes)]
 
 
 @kernel
 def _sign(words: NDArray[np.uint64], offsets: NDArray[np.int64], affine: NDArray[np.uint32]) -> NDArray[np.uint32]:
     signatures = np.empty((len(offsets) - 1, PERMUTATIONS), np.uint32)
     scale, shift, least = affine[0].copy(), affine[1].copy(), np.empty(PERMUTATIONS, np.uint32)
+    longest = np.diff(offsets).max() if len(signatures) else 0
+    hashes, values = np.empty(longest, np.uint64), np.empty(longest + _AT_ONCE, np.uint32)
     for text in range(len(signatures)):
-        least[:] = 0xFFFFFFFF
-        for shingle in shingles(words[offsets[text] : offsets[text + 1]]):
-            # numba widens to 64 bits; narrowing each step is what lets the inner loop use 32-bit SIMD lanes.
-            value = np.uint32(shingle >> np.uint64(32))
+        count = _write_shingles(words[offsets[text] : offsets[text + 1]], hashes)
+        for at in range(count):
+            # numba widens to 64 bits; narrowing each step is what lets these loops use 32-bit SIMD lanes.
+            value = np.uint32(hashes[at] >> np.uint64(32))
             value = np.uint32((value ^ (value >> np.uint32(16))) * np.uint32(0x85EBCA6B))
             value = np.uint32((value ^ (value >> np.uint32(13))) * np.uint32(0xC2B2AE35))
-            value = np.uint32(value ^ (value >> np.uint32(16)))
+            values[at] = value ^ (value >> np.uint32(16))
+        values[count : count + _AT_ONCE] = values[0]  # a repeat changes no minimum
+        least[:] = 0xFFFFFFFF
+        for first in range(0, count, _AT_ONCE):
             for column in range(len(least)):
-                least[column] = min(least[column], np.uint32(scale[column] * value + shift[column]))
+                smallest = least[column]
+                for step in range(_AT_ONCE):
+                    value = values[np.uint64(first + step)]
+                    smallest = min(smallest, np.uint32(scale[column] * value + shift[column]))
+                least[column] = smallest
         signatures[text] = least
     return signatures
 
