@@ -1,5 +1,6 @@
 """The `corpusmith` command, and the mapping from errors to messages and exit statuses."""
 
+import atexit
 import gc
 import logging
 import os
@@ -43,6 +44,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
     # Importing Beam or torch makes a million objects that live on; collecting among them costs up to a second.
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)  # and Python would do so several times as it exits
     # Nothing here multiplies matrices through OpenBLAS, whose idle threads spin as they start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # torch's threads spin for milliseconds while they wait. Beside any other busy process that costs twenty-fold.

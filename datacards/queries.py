@@ -1,6 +1,5 @@
 """A release as DuckDB tables: `documents`, `ledger`, and `edits`, which is the ledger's edits one to a row."""
 
-import os
 import re
 import tempfile
 from collections.abc import Iterable, Sequence
@@ -9,6 +8,7 @@ from typing import Any, Self
 import duckdb
 import pyarrow as pa
 
+from .cores import usable_cores
 from .manifest import Artifact, FileEntry
 from .schemas import DOCUMENTS, LEDGER, SPLITS, shard_schema
 from .storage import Location
@@ -19,13 +19,15 @@ _MEGABYTES_A_THREAD = 384
 
 
 class Tables:
-    def __init__(self, folder: Location, files: Iterable[FileEntry], shards: pa.Schema = DOCUMENTS) -> None:
+    def __init__(
+        self, folder: Location, files: Iterable[FileEntry], shards: pa.Schema = DOCUMENTS, cores: int | None = None
+    ) -> None:
         """Only the listed files are read, whatever else lies in the folder."""
         self._folder = folder
         self._paths = [file.path for file in files]
         # What does not fit in the memory spills into this folder, which only its owner can read.
         self._spill = tempfile.TemporaryDirectory(prefix="corpusmith-")
-        threads = min(os.cpu_count() or 1, _MOST_THREADS)
+        threads = min(cores or usable_cores(), usable_cores(), _MOST_THREADS)
         limits: dict[str, Any] = {"memory_limit": f"{_MEGABYTES_A_THREAD * max(threads, 2)}MB", "threads": threads}
         self.connection = duckdb.connect(
             config={"autoinstall_known_extensions": False, "temp_directory": self._spill.name, **limits}
@@ -41,8 +43,8 @@ class Tables:
         )
 
     @classmethod
-    def of(cls, release: Artifact) -> Self:
-        return cls(release.location, release.manifest.files, shard_schema(release.manifest.settings))
+    def of(cls, release: Artifact, cores: int | None = None) -> Self:
+        return cls(release.location, release.manifest.files, shard_schema(release.manifest.settings), cores)
 
     def add_view(self, name: str, prefix: str, schema: pa.Schema) -> None:
         filesystem, folder = self._folder.resolve()

@@ -16,18 +16,18 @@ RENDERED_FILES = ("README.md", "report.html", "croissant.json", "EU_AI_ACT_SUMMA
 CARD_FILES = (*RENDERED_FILES, "recipe.toml")
 
 
-def publish_release(release: Artifact, recipe_toml: str) -> Artifact:
+def publish_release(release: Artifact, recipe_toml: str, cores: int | None = None) -> Artifact:
     """Write the cards of a release whose data files are in place, and then its manifest."""
     folder = release.location
-    write_cards(release, folder)
+    write_cards(release, folder, cores)
     files = [file for file in release.manifest.files if not file.card]
     files += [FileEntry.of(folder, name, card=True) for name in RENDERED_FILES]
     return publish(folder, release.manifest.model_copy(update={"files": files}), {"recipe.toml": recipe_toml})
 
 
-def write_cards(release: Artifact, out: Location) -> dict[str, Any]:
+def write_cards(release: Artifact, out: Location, cores: int | None = None) -> dict[str, Any]:
     """Write `RENDERED_FILES` into `out`, and return their figures."""
-    with Tables.of(release) as tables:
+    with Tables.of(release, cores) as tables:
         figures = release_figures(release, tables)
         credited = [row["name"] for row in figures["composition"]["license"] if row["attribution"]]
         write_attribution(tables, credited, release.manifest.settings["pii"]["attribution"], out / ATTRIBUTION_FILE)

@@ -1,16 +1,12 @@
 """Beam's Dask runner, on a user's cluster or on worker processes of this machine."""
 
 import logging
-import os
-import signal
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.machinery import ModuleSpec
-from multiprocessing import resource_tracker
 from typing import Any
 
 import dask
@@ -19,17 +15,14 @@ from distributed import Client, KilledWorker, LocalCluster
 
 from ..datacards.errors import CorpusmithError
 from .runners import Phase, Runner
+from .spawning import ONE_THREAD, ctrl_c_put_off, environment
 
 _CONNECT_SECONDS = 15
 _SECONDS_WITHOUT_WORKERS = 120
 _HEALTH_SECONDS = 5
-# A worker runs one task at a time, and there is a worker for each core.
-_ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "POLARS_MAX_THREADS", "RAYON_NUM_THREADS"), "1"
-)
 _LOCAL_SETTINGS = {
     # In place of Dask's, which has malloc hand every array back to the system, and fault it in again.
-    "distributed.nanny.pre-spawn-environ": _ONE_THREAD,
+    "distributed.nanny.pre-spawn-environ": ONE_THREAD,
     "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.interval": "1s",
     "distributed.admin.system-monitor.interval": "10s",
@@ -48,6 +41,11 @@ def security_for(connection: dict[str, Any]) -> Any:
     return _local_security.get(connection["address"])
 
 
+def _in_order(key: Any) -> int:
+    """A task's priority. Dask would go by the spelling of its number."""
+    return -int(key[1]) if isinstance(key, tuple) else 0
+
+
 class Cluster(Runner):
     def __init__(self, address: str, watcher: Client) -> None:
         self._address = address
@@ -57,9 +55,9 @@ class Cluster(Runner):
 
     def run(self, phase: Phase) -> None:
         try:
-            self._result = phase.start(
-                DaskRunner(), [f"--dask_client_address={self._address}", "--dask_partition_size=1"]
-            )
+            with dask.annotate(priority=_in_order):
+                flags = [f"--dask_client_address={self._address}", "--dask_partition_size=1"]
+                self._result = phase.start(DaskRunner(), flags)
             with self._result.client:
                 self._result.wait_until_finish()
         except KilledWorker:
@@ -103,14 +101,17 @@ def cluster_at(address: str) -> Iterator[Cluster]:
 
 
 @contextmanager
-def local_cluster(workers: int) -> Iterator[Cluster]:
+def local_cluster(workers: int, start_method: str = "spawn") -> Iterator[Cluster]:
     """On loopback, with certificates made for the occasion: whoever can reach a Dask port can run code."""
     with ExitStack() as stack:
         stack.enter_context(_process_state_for_workers())
-        loader = {"distributed.client.security-loader": f"{__name__}.security_for"}
-        stack.enter_context(dask.config.set(_LOCAL_SETTINGS | loader))
+        own = {
+            "distributed.client.security-loader": f"{__name__}.security_for",
+            "distributed.worker.multiprocessing-method": start_method,
+        }
+        stack.enter_context(dask.config.set(_LOCAL_SETTINGS | own))
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="corpusmith-"))
-        with _ctrl_c_put_off():
+        with ctrl_c_put_off():
             cluster = LocalCluster(
                 n_workers=workers,
                 threads_per_worker=1,
@@ -129,35 +130,12 @@ def local_cluster(workers: int) -> Iterator[Cluster]:
 
 
 @contextmanager
-def _ctrl_c_put_off() -> Iterator[None]:
-    """Dask cannot close a cluster that is half started. Workers inherit the mask, so it spares them too."""
-    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) is None:
-        yield
-        return
-    resource_tracker.ensure_running()  # which would otherwise lift the mask just before the first worker starts
-    pressed = threading.Event()
-    handler = signal.signal(signal.SIGINT, lambda *_: pressed.set())
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        signal.signal(signal.SIGINT, handler)
-        if pressed.is_set():
-            signal.raise_signal(signal.SIGINT)
-
-
-@contextmanager
 def _process_state_for_workers() -> Iterator[None]:
     """Undoes what Dask puts in our environment, and keeps workers from running the user's script as they start."""
-    main, variables = sys.modules["__main__"], {name: os.environ.get(name) for name in (*_ONE_THREAD, "PYTHONHASHSEED")}
+    main = sys.modules["__main__"]
     spec, main.__spec__ = main.__spec__, ModuleSpec("__main__", None)
     try:
-        yield
+        with environment(dict.fromkeys((*ONE_THREAD, "PYTHONHASHSEED"))):
+            yield
     finally:
         main.__spec__ = spec
-        for name, value in variables.items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value

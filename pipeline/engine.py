@@ -1,19 +1,20 @@
 """Choosing where tasks run, and seeing a phase through to its receipts."""
 
 import logging
-import os
 import re
 import time
 import uuid
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING
 
+from ..datacards.cores import usable_cores
 from ..datacards.errors import CorpusmithError, UsageError
 from ..datacards.progress import Progress, no_progress
 from ..datacards.s3 import if_reachable
 from ..datacards.storage import Location
+from .spawning import start_method
 from .tasks import Receipt, Receipts, Task
 from .worker import Assignment, failure_in, failures_here
 
@@ -26,10 +27,6 @@ ENGINES = ("auto", "threads", "processes")
 PROCESSES_FROM_BYTES = 400 << 20
 _ADDRESS = re.compile(r"((tcp|tls)://)?[^\s/]+:\d+")
 _POLL_SECONDS = 0.25
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Engine:
@@ -53,19 +50,36 @@ class Engine:
         if workers and (beam_options or name not in ENGINES):
             log.warning("--workers has no effect here: the cluster decides how many there are.")
         self._name = name
-        self._workers = workers or _usable_cores()
+        self.workers = workers or usable_cores()
         self._progress = progress
         self._beam_options = beam_options
         self._runner: Runner | None = None
+        self._early = ExitStack()
+        self._start_method: str | None = None
+
+    def expect(self, text_bytes: int) -> None:
+        """Begin to start the workers for a job of this size, while the caller plans. `close` undoes it."""
+        if self._uses_processes(text_bytes) and not self._start_method:
+            self._start_method = self._early.enter_context(start_method())
+
+    def close(self) -> None:
+        self._start_method = None
+        self._early.close()
 
     @contextmanager
     def started(self, text_bytes: int) -> Iterator[None]:
         """Keep the workers for several phases. `auto` chooses them by the size of the job."""
-        with self._open_runner(text_bytes) as self._runner:
-            try:
-                yield
-            finally:
-                self._runner = None
+        with closing(self):
+            self.expect(text_bytes)
+            with self._open_runner(text_bytes) as self._runner:
+                try:
+                    yield
+                finally:
+                    self._runner = None
+
+    def _uses_processes(self, text_bytes: int) -> bool:
+        is_large = self.workers > 1 and text_bytes >= PROCESSES_FROM_BYTES
+        return self._name == "processes" or (self._name == "auto" and is_large and not self._beam_options)
 
     def _open_runner(self, text_bytes: int) -> AbstractContextManager["Runner"]:
         # Beam and Dask take a second each to import, which a wrong call need not wait for.
@@ -73,12 +87,13 @@ class Engine:
 
         if self._beam_options:
             return nullcontext(ChosenRunner(self._beam_options))
-        is_large = self._workers > 1 and text_bytes >= PROCESSES_FROM_BYTES
-        if self._name == "threads" or (self._name == "auto" and not is_large):
-            return nullcontext(Threads(self._workers))
+        if self._name in ENGINES and not self._uses_processes(text_bytes):
+            return nullcontext(Threads(self.workers))
         from .cluster import cluster_at, local_cluster
 
-        return local_cluster(self._workers) if self._name in ENGINES else cluster_at(self._name)
+        if self._name in ENGINES:
+            return local_cluster(self.workers, self._start_method or "spawn")
+        return cluster_at(self._name)
 
     def run(self, phase: str, tasks: Sequence[Task], work: Location, unit: str = "bytes") -> list[Receipt]:
         """Run those of the tasks that have no receipt yet, and return all the receipts in the tasks' order."""

@@ -2,7 +2,7 @@
 
 import logging
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, TypeVar
@@ -66,13 +66,7 @@ class Plan:
     opt_outs: bytes
     earlier: list[Artifact]
     algorithms: dict[str, int | str]
-
-    @property
-    def text_bytes(self) -> int:
-        """A guess at how much will be read, for choosing an engine."""
-        files = [] if self.recipe.sample else [file for own in self.sources for file in own]
-        packed = (*COMPRESSION_SUFFIXES, ".parquet", ".zip")
-        return sum(file.size * (_COMPRESSION if file.name.lower().endswith(packed) else 1) for file in files)
+    text_bytes: int  # a guess at how much will be read, for choosing an engine
 
     @property
     def software(self) -> dict[str, str]:
@@ -116,6 +110,11 @@ class Plan:
                 yield from (file.entry("source", source.name) for file in files)
 
 
+def _text_bytes(sources: list[list[InputFile]]) -> int:
+    packed = (*COMPRESSION_SUFFIXES, ".parquet", ".zip")
+    return sum(f.size * (_COMPRESSION if f.name.lower().endswith(packed) else 1) for own in sources for f in own)
+
+
 def _told(table: _Table, files: list[InputFile], settings: Reading) -> _Table:
     """With `images` filled in, if its files are pictures."""
     return (
@@ -124,8 +123,13 @@ def _told(table: _Table, files: list[InputFile], settings: Reading) -> _Table:
 
 
 def plan_build(
-    given: PathLike | Mapping[str, Any], out: Location, after: Sequence[PathLike], sample: int | None
+    given: PathLike | Mapping[str, Any],
+    out: Location,
+    after: Sequence[PathLike],
+    sample: int | None,
+    expect: Callable[[int], None] = lambda _: None,
 ) -> Plan:
+    """`expect` is told the plan's `text_bytes` as soon as that is known."""
     recipe = load_recipe(given)
     if sample is not None:
         if sample < 1:
@@ -151,6 +155,7 @@ def plan_build(
         find_files(source.path, f'{place}: source "{source.name}"', [*ours, *policy], exclude=source.exclude)
         for source in recipe.sources
     ]
+    expect(text_bytes := 0 if recipe.sample else _text_bytes(sources))
     told = [_told(source, files, source) for source, files in zip(recipe.sources, sources, strict=True)]
     items, benchmarks = {}, []
     for benchmark in recipe.benchmarks:
@@ -185,4 +190,4 @@ def plan_build(
             raise UsageError(f"{place}: --after needs deduplication. Remove enabled = false from [dedup].")
         if any(release.manifest.algorithms[name] != algorithms[name] for name in ("words", "minhash")):
             raise UsageError(f"{release.location}: its signatures are of another kind. Use its data as a source.")
-    return Plan(recipe, place, sources, other_inputs, index, opt_outs, earlier, algorithms)
+    return Plan(recipe, place, sources, other_inputs, index, opt_outs, earlier, algorithms, text_bytes)

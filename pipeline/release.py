@@ -4,6 +4,7 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from typing import Any
 
 from ..datacards.errors import UsageError
@@ -33,7 +34,7 @@ from .reading_report import reading_notes, warn_of_rejections
 from .takedown.stage import share_tombstones
 from .takedown.tombstones import inherit_tombstones
 from .tasks import Receipt
-from .workspace import claim, published
+from .workspace import Workspace, claim, published
 
 log = logging.getLogger(__name__)
 _OWNED = ("data", "ledger", "index", "tombstones", CONTAMINATION_FILE, SELF_TEST_FILE, *CARD_FILES, MANIFEST)
@@ -57,28 +58,15 @@ def build(
     "processes" or a Dask scheduler's address; `beam_options` hand the work to another Beam runner.
     """
     folder, runner = Location.of(out), Engine(engine, workers, progress, beam_options)
-    existing = published(folder, "release")
-    plan = plan_build(recipe, folder, [after] if isinstance(after, str | os.PathLike) else after, sample)
-    if existing:
-        if not plan.produced(existing.manifest):
-            raise UsageError(
-                f"{folder}: holds a release of other inputs or settings, which never changes. Choose another --out."
-            )
-        log.info("%s is already built from these inputs and settings.", folder)
-        if existing.manifest.details.get("card", {}) != plan.recipe.card.model_dump(exclude_none=True):
-            log.warning("It keeps its old [card] text. For new cards: corpusmith card RELEASE --recipe FILE --out DIR")
-        return existing
-    with claim(folder, "release", plan.fingerprint(), _OWNED) as workspace, runner.started(plan.text_bytes):
-        if plan.benchmarks:
-            share_index(plan.benchmarks, workspace.work)
-        share_lists(plan.opt_outs, workspace.work)
-        share_tombstones(plan.earlier, workspace.work)
-        phases = Phases(plan.recipe, workspace, runner)
-        scanned = phases.scan(plan.sources, plan.earlier, plan.place)
-        phases.remove_duplicates()
-        phases.cut_repeats()
-        phases.separate_validation()
-        release = _publish(plan, folder, scanned, phases.write())
+    earlier = [after] if isinstance(after, str | os.PathLike) else after
+    if existing := published(folder, "release"):
+        return _if_same(existing, plan_build(recipe, folder, earlier, sample))
+    with closing(runner):
+        plan = plan_build(recipe, folder, earlier, sample, runner.expect)
+        with claim(folder, "release", plan.fingerprint(), _OWNED) as workspace:
+            with runner.started(plan.text_bytes):
+                scanned, written = _run_phases(plan, workspace, runner)
+            release = _publish(plan, folder, scanned, written, runner.workers)
     counts = release.manifest.counts
     for note in release.manifest.details["notes"]:
         log.warning('Source "%s": %s.', note["source"], note["note"])
@@ -90,13 +78,39 @@ def build(
     return release
 
 
-def _publish(plan: Plan, out: Location, scanned: list[Receipt], written: list[Receipt]) -> Artifact:
+def _if_same(existing: Artifact, plan: Plan) -> Artifact:
+    if not plan.produced(existing.manifest):
+        raise UsageError(
+            f"{existing.location}: holds a release of other inputs or settings, which never changes. "
+            "Choose another --out."
+        )
+    log.info("%s is already built from these inputs and settings.", existing.location)
+    if existing.manifest.details.get("card", {}) != plan.recipe.card.model_dump(exclude_none=True):
+        log.warning("It keeps its old [card] text. For new cards: corpusmith card RELEASE --recipe FILE --out DIR")
+    return existing
+
+
+def _run_phases(plan: Plan, workspace: Workspace, runner: Engine) -> tuple[list[Receipt], list[Receipt]]:
+    """The receipts of the scan, and those of the write phase."""
+    if plan.benchmarks:
+        share_index(plan.benchmarks, workspace.work)
+    share_lists(plan.opt_outs, workspace.work)
+    share_tombstones(plan.earlier, workspace.work)
+    phases = Phases(plan.recipe, workspace, runner)
+    scanned = phases.scan(plan.sources, plan.earlier, plan.place)
+    phases.remove_duplicates()
+    phases.cut_repeats()
+    phases.separate_validation()
+    return scanned, phases.write()
+
+
+def _publish(plan: Plan, out: Location, scanned: list[Receipt], written: list[Receipt], cores: int) -> Artifact:
     recipe = plan.recipe
     files = [FileEntry(**file) for receipt in written for file in receipt["files"]]
     files += inherit_tombstones(plan.earlier, out)
     decisions: Counter[str] = sum((Counter(receipt["counts"]) for receipt in written), Counter())
     if plan.benchmarks:
-        with Tables(out, files) as tables:
+        with Tables(out, files, cores=cores) as tables:
             (out / CONTAMINATION_FILE).write_bytes(contamination_report(plan.benchmarks, tables))
         files.append(FileEntry.of(out, CONTAMINATION_FILE))
     manifest = new_manifest(
@@ -121,4 +135,4 @@ def _publish(plan: Plan, out: Location, scanned: list[Receipt], written: list[Re
             "key_check": Identity.from_environment().key_check,
         },
     )
-    return publish_release(Artifact(out, manifest), recipe.to_toml(out))
+    return publish_release(Artifact(out, manifest), recipe.to_toml(out), cores)

@@ -3,13 +3,14 @@
 import io
 import logging
 import pickle
+from collections import deque
 from collections.abc import Sequence
 from contextlib import redirect_stderr
 from typing import Any
 
 from ..datacards.errors import UsageError
 from .tasks import Task
-from .worker import Assignment, execute
+from .worker import Assignment, execute, execute_waiting, waiting_here
 
 # Beam logs through the root logger as it is imported, which would otherwise install a handler on stderr.
 logging.getLogger().addHandler(logging.NullHandler())
@@ -27,15 +28,26 @@ class Phase(beam.PTransform):  # type: ignore[misc]
         super().__init__(label=assignment.phase)
         # A runner deals elements in their order, so largest first is what balances the workers.
         self.tasks = [pickle.dumps(task) for task in sorted(tasks, key=lambda task: -task.size)]
-        self._assignment = assignment
+        self.assignment = assignment
 
     def expand(self, begin: Any) -> Any:
-        return begin | "Tasks" >> beam.Create(self.tasks) | "Run" >> beam.Map(execute, self._assignment)
+        return begin | "Tasks" >> beam.Create(self.tasks) | "Run" >> beam.Map(execute, self.assignment)
 
     def start(self, runner: Any, flags: Sequence[str] = (), **options: Any) -> Any:
         pipeline = beam.Pipeline(runner, PipelineOptions(list(flags), pipeline_type_check=False, **options))
         pipeline | self
         return pipeline.run()
+
+
+class _Lanes(Phase):
+    """The embedded runner deals its elements out beforehand. So each is a thread that takes tasks as it gets free."""
+
+    def __init__(self, count: int, assignment: Assignment) -> None:
+        super().__init__((), assignment)
+        self._count = count
+
+    def expand(self, begin: Any) -> Any:
+        return begin | "Lanes" >> beam.Create(range(self._count)) | "Run" >> beam.Map(execute_waiting, self.assignment)
 
 
 class Runner:
@@ -60,8 +72,13 @@ class Threads(Runner):
     def run(self, phase: Phase) -> None:
         from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 
-        workers = min(self._workers, len(phase.tasks))
-        phase.start(FnApiRunner(), direct_running_mode="in_memory", direct_num_workers=workers).wait_until_finish()
+        workers, ticket = min(self._workers, len(phase.tasks)), phase.assignment.ticket
+        waiting_here[ticket] = deque(phase.tasks)
+        try:
+            lanes = _Lanes(workers, phase.assignment)
+            lanes.start(FnApiRunner(), direct_running_mode="in_memory", direct_num_workers=workers).wait_until_finish()
+        finally:
+            del waiting_here[ticket]
 
 
 class ChosenRunner(Runner):

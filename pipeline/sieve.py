@@ -1,7 +1,6 @@
-"""A set of hashes as one bit for each value of their first bits. It lets through all its keys, and few others."""
+"""A set of hashes as one bit for each value of their last bits. It lets through all its keys, and few others."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,30 +12,33 @@ _MOST_BITS = 29  # 64 MB
 MOST_KEYS = 1 << _MOST_BITS - 3
 
 
-class Sieve(NamedTuple):
-    bits: NDArray[np.uint8]  # one for each `key >> shift`
-    shift: np.uint64
-
-    @classmethod
-    def of_bits(cls, bits: NDArray[np.uint8]) -> "Sieve":
-        return cls(bits, np.uint64(65 - (8 * len(bits)).bit_length()))
+# As many bits as a power of two. A key's first bits would not do, for the keys of one task share them.
+Sieve = NDArray[np.uint8]
 
 
 def make_sieve(pieces: Iterable[NDArray[np.uint64]], count: int) -> Sieve:
     """`count` is the number of keys in all the pieces."""
-    sieve = Sieve.of_bits(np.zeros(1 << min(count.bit_length() + 4, _MOST_BITS) - 3, np.uint8))
+    sieve = np.zeros(1 << min(count.bit_length() + 4, _MOST_BITS) - 3, np.uint8)
     for keys in pieces:
-        places = (keys >> sieve.shift).astype(np.int64)
-        np.bitwise_or.at(sieve.bits, places >> 3, (1 << (places & 7)).astype(np.uint8))
+        places = (keys & np.uint64(8 * len(sieve) - 1)).astype(np.int64)
+        np.bitwise_or.at(sieve, places >> 3, (1 << (places & 7)).astype(np.uint8))
     return sieve
 
 
 @kernel
 def possible_places(sieve: Sieve, keys: NDArray[np.uint64]) -> NDArray[np.int64]:
     """Where in `keys` those stand that pass."""
-    places, count, bits, shift = np.empty(len(keys) + 1, np.int64), np.uint64(0), sieve.bits, sieve.shift
+    places, count, mask = np.empty(len(keys) + 1, np.int64), np.uint64(0), np.uint64(8 * len(sieve) - 1)
     for at in range(len(keys)):
-        bit = keys[at] >> shift
+        bit = keys[at] & mask
         places[count] = at
-        count += np.uint64(bits[bit >> np.uint64(3)] >> (bit & np.uint64(7)) & np.uint64(1))
+        count += np.uint64(sieve[bit >> np.uint64(3)] >> (bit & np.uint64(7)) & np.uint64(1))
     return places[:count]
+
+
+def places_among(keys: NDArray[np.uint64], wanted: NDArray[np.uint64]) -> NDArray[np.int64]:
+    """Where in `keys` those stand that are in `wanted`, which is sorted. They come in the order of their keys."""
+    places = possible_places(make_sieve([wanted], len(wanted)), np.require(keys, requirements=["C", "W"]))
+    places = places[np.argsort(keys[places])]  # searching in order stays in the processor's cache
+    passed = keys[places]
+    return places[wanted[np.minimum(wanted.searchsorted(passed), len(wanted) - 1)] == passed]

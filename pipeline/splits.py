@@ -6,7 +6,6 @@ from functools import lru_cache
 from typing import Annotated
 
 import numpy as np
-import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 from pydantic import Field
@@ -26,7 +25,7 @@ from .shuffle import (
     stream_buckets,
     write_buckets,
 )
-from .sieve import MOST_KEYS, Sieve, make_sieve, possible_places
+from .sieve import MOST_KEYS, Sieve, make_sieve, places_among, possible_places
 from .staging import Staging, part_of
 from .survivors import PartTask, Survivors
 from .tasks import Receipt, TaskContext
@@ -36,6 +35,7 @@ SPLIT_VERSION = 1
 
 ANCHOR = np.dtype([("key", "<u8"), ("ref", "<i8")])
 MOVE = np.dtype([("ref", "<i8"), ("shares_with", "<i8")])
+_NO_REF = np.iinfo(np.int64).max
 _SCANNED, _PICKED, _SIEVE = "scanned-anchors", "picked-anchors", "picked-anchors.sieve"
 
 
@@ -87,13 +87,13 @@ def share_sieve(staging: Staging) -> bool:
     count = sum(sizes.values()) // 8
     if count <= MOST_KEYS:
         pieces = (np.frombuffer(piece.file.read_bytes(), np.uint64) for piece, size in sizes.items() if size)
-        (staging.work / _SIEVE).write_bytes(make_sieve(pieces, count).bits.tobytes())
+        (staging.work / _SIEVE).write_bytes(make_sieve(pieces, count).tobytes())
     return count <= MOST_KEYS
 
 
 @lru_cache(1)
 def _shared_sieve(file: Location, stamp: str) -> Sieve:
-    return Sieve.of_bits(np.frombuffer(file.read_bytes(), np.uint8))
+    return np.frombuffer(file.read_bytes(), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -129,28 +129,23 @@ class AnchorTask(PartTask):
         return np.compress(survivors.is_kept[positions], make_records(ANCHOR, key=keys, ref=positions))
 
 
-def _frame(anchors: Records) -> pl.DataFrame:
-    return pl.DataFrame({name: np.ascontiguousarray(anchors[name]) for name in ("key", "ref")})
-
-
-def _ends(first: str, last: str) -> list[pl.Expr]:
-    return [pl.col(first).min().alias("first"), pl.col(last).max().alias("last")]
-
-
 @dataclass(frozen=True)
 class OverlapTask(BucketTask):
     def run(self, context: TaskContext) -> Receipt:
         staging = Staging(self.work)
-        held_out = _frame(read_buckets(staging.pieces("held-out"), ANCHOR, self.buckets))
+        held_out = read_buckets(staging.pieces("held-out"), ANCHOR, self.buckets)
+        keys, key_of = np.unique(held_out["key"], return_inverse=True)
         # The first and last holder of a key are enough to name another document, however many there are.
-        ends = [
-            _frame(anchors).join(held_out, on="key", how="semi").group_by("key").agg(_ends("ref", "ref"))
-            for anchors in stream_buckets(staging.pieces("anchors"), ANCHOR, self.buckets)
-        ]
-        holders = pl.concat(ends).group_by("key").agg(_ends("first", "last")).filter(pl.col("first") != pl.col("last"))
-        other = pl.when(pl.col("first") != pl.col("ref")).then("first").otherwise("last")
-        pairs = held_out.join(holders, on="key").group_by("ref").agg(shares_with=other.min())
-        moves = make_records(MOVE, ref=pairs["ref"].to_numpy(), shares_with=pairs["shares_with"].to_numpy())
+        first, last = np.full(len(keys), _NO_REF), np.full(len(keys), -1)
+        for anchors in stream_buckets(staging.pieces("anchors"), ANCHOR, self.buckets):
+            shared = np.take(anchors, places_among(anchors["key"], keys))
+            places = keys.searchsorted(shared["key"])
+            np.minimum.at(first, places, shared["ref"])
+            np.maximum.at(last, places, shared["ref"])
+        own, first, last = held_out["ref"], first[key_of], last[key_of]
+        refs, ref_of = np.unique(own[first != last], return_inverse=True)
+        moves = make_records(MOVE, ref=refs, shares_with=_NO_REF)
+        np.minimum.at(moves["shares_with"], ref_of, np.where(first != own, first, last)[first != last])
         with context.create(staging.file("moves", self.name)) as file:
             write_buckets(file, moves, part_of(moves["ref"]), len(staging.parts))
         return {}

@@ -5,6 +5,7 @@ import json
 import pickle
 import re
 import traceback
+from collections import deque
 from dataclasses import dataclass
 from functools import cache
 
@@ -20,6 +21,8 @@ _FAILURE = "corpusmith-failure:"
 
 # By ticket, for the phases that this very process drives. Beam rewrites exceptions, so they are kept here as raised.
 failures_here: dict[str, list[Exception]] = {}
+# By ticket too: the pickled tasks that no thread of this process has taken yet.
+waiting_here: dict[str, deque[bytes]] = {}
 
 
 @cache
@@ -79,6 +82,15 @@ def execute(pickled_task: bytes, assignment: Assignment) -> None:
         if failures is None:
             raise RuntimeError(_described(error)) from None
         failures.append(error)
+
+
+def execute_waiting(lane: int, assignment: Assignment) -> None:
+    while True:
+        try:
+            task = waiting_here[assignment.ticket].popleft()
+        except IndexError:
+            return
+        execute(task, assignment)
 
 
 def _described(error: Exception) -> str:

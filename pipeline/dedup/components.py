@@ -20,6 +20,8 @@ from ..tasks import Receipt, TaskContext
 LINK = np.dtype([("ref", "<i8"), ("other", "<i8")])  # `other` is the smaller
 MEMBER = np.dtype([("ref", "<i8")])
 _DOCUMENTS_PER_SET = 20_000
+# Fewer documents are still dealt into several sets, so that no worker waits for another.
+_FEWEST_SETS, _SMALLEST_SET = 8, 1000
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -92,7 +94,8 @@ def _write_sets(file: pa.NativeFile, links: Records) -> list[int]:
     """Deal whole components into sets that can be resolved apart. Returns the documents in each."""
     centres, components, others = np.unique(links["other"], return_inverse=True, return_counts=True)
     sizes = others + 1
-    _, sets = np.unique((np.cumsum(sizes) - sizes) // _DOCUMENTS_PER_SET, return_inverse=True)
+    per_set = min(max(sizes.sum() // _FEWEST_SETS, _SMALLEST_SET), _DOCUMENTS_PER_SET)
+    _, sets = np.unique((np.cumsum(sizes) - sizes) // per_set, return_inverse=True)
     buckets = np.concatenate([sets, sets[components]])
     counts = np.bincount(buckets)
     write_buckets(file, make_records(MEMBER, ref=np.concatenate([centres, links["ref"]])), buckets, len(counts))

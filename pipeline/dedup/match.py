@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..images.likeness import is_picture, picture_keys
 from ..shuffle import HASH_BUCKETS, BucketTask, Records, hash_bucket, joined, make_records, read_buckets, write_buckets
+from ..sieve import places_among
 from ..staging import Staging
 from ..tasks import Receipt, TaskContext
 from .components import links_of, stars, write_links
@@ -55,7 +55,10 @@ def write_keys(file: pa.NativeFile, entries: Records, settings: Dedup) -> None:
 
 def shared(keys: NDArray[np.uint64]) -> NDArray[np.bool_]:
     """Which keys occur more than once."""
-    return pl.Series(np.ascontiguousarray(keys)).is_duplicated().to_numpy()
+    ordered = np.sort(keys)
+    is_shared = np.zeros(len(keys), np.bool_)
+    is_shared[places_among(keys, ordered[1:][ordered[1:] == ordered[:-1]])] = True
+    return is_shared
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
@@ -113,6 +112,8 @@ class Finder:
 
     def _matched(self, texts: pa.StringArray) -> _Placed:
         for pattern in self._patterns:
+            import polars as pl
+
             series = pl.Series(texts)
             rows = series.str.contains(pattern.regex).arg_true()
             series = series.gather(rows)

@@ -2,7 +2,6 @@
 
 from typing import Annotated, Literal, Self
 
-import polars as pl
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from ...datacards.settings import Settings, suggestion
@@ -23,6 +22,8 @@ class Pattern(Settings):
     @field_validator("regex")
     @classmethod
     def _must_compile(cls, regex: str) -> str:
+        import polars as pl
+
         try:
             matches_nothing = pl.Series([""]).str.contains(regex).item()
         except pl.exceptions.PolarsError as error:
