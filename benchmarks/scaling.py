@@ -10,24 +10,39 @@ import json
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from statistics import mean, median
 
 from end_to_end import HERE, PEER_PYTHON, REAL_CORPUS, Cost, gpt2, run_corpusmith, run_datatrove
 from large_corpora import EDITIONS
 
+ROUNDS = 3
 
-def run(folder: Path, corpus: str, workers: int, engine: str = "auto") -> Cost:
+
+def run(folder: Path, corpus: str, workers: int) -> Cost:
     with tempfile.TemporaryDirectory() as scratch:
-        costs = run_corpusmith(folder / f"{corpus}.toml", gpt2(), workers, Path(scratch), engine)
+        costs = run_corpusmith(folder / f"{corpus}.toml", gpt2(), workers, Path(scratch))
         counts = json.loads(Path(scratch, "release", "manifest.json").read_text())["counts"]
     build, pack, both = costs.values()
     print(
-        f"{corpus:<12}{engine:>10}{workers:>8}{counts['read']:>11,}{counts['dropped'] / counts['read']:>9.2%}"
+        f"{corpus:<12}{workers:>8}{counts['read']:>11,}{counts['dropped'] / counts['read']:>9.2%}"
         f"{build.cpu_seconds:>9.1f}{pack.cpu_seconds:>8.1f}{both.wall_seconds:>8.1f}"
         f"{build.peak_megabytes:>10.0f}{pack.peak_megabytes:>9.0f}",
         flush=True,
     )
     return both
+
+
+def side_by_side(folder: Path) -> float:
+    """The mean seconds of two jobs of one worker each, run at once: what two cores give when nothing is shared."""
+    with ProcessPoolExecutor(2) as pool:
+        return mean(cost.wall_seconds for cost in pool.map(run, [folder] * 2, ["large"] * 2, [1] * 2))
+
+
+def median_of(costs: Iterable[Cost]) -> Cost:
+    return Cost(*map(median, zip(*costs, strict=True)))
 
 
 def compare(small: Cost, large: Cost) -> None:
@@ -50,11 +65,14 @@ def main() -> None:
             # Apart, for a child's peak memory starts at its parent's.
             subprocess.run([sys.executable, HERE / "large_corpora.py", REAL_CORPUS, folder], check=True)
         run_corpusmith(folder / "large-tenth.toml", gpt2(), 2, Path(scratch, "warm-up"))
-        print(f"{'':<12}{'engine':>10} workers  documents  dropped  build s  pack s  wall s  build MB  pack MB")
-        compare(run(folder, "large-tenth", 2), large := run(folder, "large", 2))
-        print(
-            f"  Two workers are {run(folder, 'large', 1).wall_seconds / large.wall_seconds:.2f} times as fast as one."
-        )
+        print(f"{'':<12} workers  documents  dropped  build s  pack s  wall s  build MB  pack MB")
+        # In turns, for a shared machine's speed drifts.
+        rounds = [(run(folder, "large", 2), run(folder, "large", 1), side_by_side(folder)) for _ in range(ROUNDS)]
+        two, one, apart = zip(*rounds, strict=True)
+        large, alone = median_of(two), median_of(one).wall_seconds
+        print(f"  Two workers are {alone / large.wall_seconds:.2f} times as fast as one.")
+        print(f"  Two separate jobs do {2 * alone / median(apart):.2f} times the work of one.")
+        compare(run(folder, "large-tenth", 2), large)
         compare(run(folder, "short-tenth", 2), run(folder, "short", 2))
         peer, _ = run_datatrove(arguments.peer_python, folder / "large-tenth.toml", gpt2(), 2, Path(scratch, "theirs"))
     ratio = EDITIONS * peer.cpu_seconds / large.cpu_seconds

@@ -10,9 +10,10 @@ from ..datacards.manifest import Artifact
 from .dedup.components import LINK, LinkTask, links_of
 from .dedup.earlier import EarlierIndexTask
 from .dedup.match import KEY, MatchTask, keys_per_document
+from .dedup.neighbours import NeighbourTask
 from .dedup.repeats import WINDOW, RepeatTask, WindowTask
 from .dedup.resolve import VERDICT
-from .dedup.semantic import EmbedTask, NeighbourTask
+from .dedup.semantic import EmbedTask
 from .dedup.sets import ResolveTask
 from .engine import Engine
 from .images.folders import folder_splits, share_out, whole_split

@@ -38,12 +38,13 @@ def keys_of(entries: Records, settings: Dedup) -> Records:
     positions, identities = np.arange(len(entries)), identities_of(entries, settings)[:, :, 0]
     keys = [make_records(KEY, key=identities.ravel(), ref=np.repeat(positions, identities.shape[1]))]
     if settings.enabled and settings.near:
-        pictured = is_picture(entries["signature"])
+        signatures = np.ascontiguousarray(entries["signature"])
+        pictured = is_picture(signatures)
         if pictured.any():
-            own, rows = picture_keys(entries["signature"])
+            own, rows = picture_keys(signatures)
             keys.append(make_records(KEY, key=own, ref=rows))
-        worded = has_words(entries["signature"]) & ~pictured
-        bands = band_keys(entries["signature"][worded], *banding(settings.threshold))
+        worded = has_words(signatures) & ~pictured
+        bands = band_keys(signatures, *banding(settings.threshold))[worded]
         keys.append(make_records(KEY, key=bands.ravel(), ref=np.repeat(positions[worded], bands.shape[1])))
     return joined(keys, KEY)
 

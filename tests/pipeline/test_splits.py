@@ -45,6 +45,22 @@ def test_validation_gives_up_documents_that_share_a_passage_of_50_words(tmp_path
     assert f"go to train instead: {len(moved)} did" in release.card
 
 
+def test_too_many_anchors_for_a_sieve_give_the_same_ledger(tmp_path, monkeypatch):
+    texts, split = pairs_sharing(50) + pairs_sharing(45), {"validation": 0.3}
+    sieved = build_from(tmp_path, texts, split=split)
+    monkeypatch.setattr("corpusmith.pipeline.splits.MOST_KEYS", 0)
+    monkeypatch.setattr("corpusmith.pipeline.splits.possible_places", None)
+    monkeypatch.setattr("corpusmith.pipeline.shuffle._RECORDS_PER_TASK", 500)
+    assert build_from(tmp_path, texts, out="whole", split=split).ledger == sieved.ledger
+    assert any(row["edits"] for row in sieved.ledger)
+
+
+def test_a_dropped_copy_does_not_count_as_shared(tmp_path):
+    release = build_from(tmp_path, [prose(100, seed) for seed in range(40)] * 2, split={"validation": 0.3})
+    assert len(release.validation) > 5
+    assert not any(picked(document, 0, 0.3) for document in release.train)
+
+
 def test_what_dedup_removes_does_not_count_as_shared(tmp_path):
     texts = [f"{prose(100, seed)}\n\n{prose(60, 'footer')}" for seed in range(40)]
     release = build_from(tmp_path, texts + texts, dedup={"passages": True}, split={"validation": 0.3})

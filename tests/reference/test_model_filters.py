@@ -2,8 +2,9 @@
 
 import json
 
+import numpy as np
 import pytest
-from building import build_from
+from building import build_from, prose
 from resources import hub_file
 
 from corpusmith.datacards import UsageError, verify
@@ -40,6 +41,29 @@ def test_a_paraphrase_goes_with_the_cosine_that_sentence_transformers_gives(tmp_
     assert verify(release.path).ok
     again = build_from(tmp_path, sources, out="again", workers=3, dedup={"semantic": {"threshold": 0.85}})
     assert again.manifest["id"] == release.manifest["id"]
+
+
+@pytest.mark.parametrize("slice_documents", [1000, 16, 1])
+def test_slices_give_the_verdicts_of_brute_force(tmp_path, monkeypatch, slice_documents):
+    chance = np.random.default_rng(0)
+    vectors = chance.normal(size=(30, 24)).repeat(3, axis=0) + chance.normal(scale=0.2, size=(90, 24))
+    vectors = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
+    vectors[::11] = 0  # texts that the model cannot read
+    by_text = {prose(30, number): vector for number, vector in enumerate(vectors)}
+    for module in ("plan", "dedup.semantic"):
+        monkeypatch.setattr(
+            f"corpusmith.pipeline.{module}.embed",
+            lambda _, texts: np.array([by_text.get(t, vectors[0]) for t in texts]),
+        )
+    monkeypatch.setattr("corpusmith.pipeline.dedup.neighbours._SLICE_DOCUMENTS", slice_documents)
+    release = build_from(tmp_path, list(by_text), dedup={"semantic": {"threshold": 0.96}})
+    kept = {}
+    for row, vector in sorted(zip(release.ledger, vectors, strict=True), key=lambda pair: pair[0]["doc_id"]):
+        score, nearest = max(((vector @ other, doc_id) for doc_id, other in kept.items()), default=(0, None))
+        assert row["related"] == (nearest if round(float(score), 4) >= 0.96 else None)
+        if not row["related"]:
+            kept[row["doc_id"]] = vector
+    assert 45 < len(kept) < 75
 
 
 def test_long_pages_that_only_share_their_opening_stay(tmp_path):
