@@ -11,6 +11,7 @@ from typing import Any
 
 import dask
 from apache_beam.runners.dask.dask_runner import DaskRunner
+from dask.base import annotate
 from distributed import Client, KilledWorker, LocalCluster
 
 from ..datacards.errors import CorpusmithError
@@ -55,7 +56,7 @@ class Cluster(Runner):
 
     def run(self, phase: Phase) -> None:
         try:
-            with dask.annotate(priority=_in_order):
+            with annotate(priority=_in_order):
                 flags = [f"--dask_client_address={self._address}", "--dask_partition_size=1"]
                 self._result = phase.start(DaskRunner(), flags)
             with self._result.client:

@@ -41,4 +41,4 @@ def places_among(keys: NDArray[np.uint64], wanted: NDArray[np.uint64]) -> NDArra
     places = possible_places(make_sieve([wanted], len(wanted)), np.require(keys, requirements=["C", "W"]))
     places = places[np.argsort(keys[places])]  # searching in order stays in the processor's cache
     passed = keys[places]
-    return places[wanted[np.minimum(wanted.searchsorted(passed), len(wanted) - 1)] == passed]
+    return places.compress(wanted[np.minimum(wanted.searchsorted(passed), len(wanted) - 1)] == passed)

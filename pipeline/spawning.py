@@ -23,7 +23,7 @@ def start_method() -> Iterator[str]:
     The imports take seconds. So on Linux one new process does them while the driver plans, and the workers are its
     forks. Python has one such server a process, and no public way to see or stop it: if it is in use, we spawn.
     """
-    server: Any = forkserver._forkserver  # type: ignore[attr-defined]
+    server: Any = forkserver._forkserver
     if sys.platform != "linux" or server._forkserver_pid is not None:
         yield "spawn"
         return
