@@ -4,13 +4,12 @@ import ctypes
 
 import pyarrow as pa
 
-_TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -4, -8  # glibc's numbers for them
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # glibc's numbers for them
 
 
 def reuse_freed_memory() -> None:
     """Every batch frees megabytes that the next one needs. Handed back to the system, each page would fault again."""
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_MMAP_MAX, 0)
-        mallopt(_ARENA_MAX, 1)
+        mallopt(_MMAP_THRESHOLD, 32 << 20)
         mallopt(_TRIM_THRESHOLD, 192 << 20)
         pa.set_memory_pool(pa.system_memory_pool())

@@ -1,6 +1,7 @@
 """Beam's Dask runner, on a user's cluster or on worker processes of this machine."""
 
 import logging
+import os
 import sys
 import tempfile
 import time
@@ -21,7 +22,9 @@ from .spawning import ONE_THREAD, ctrl_c_put_off, environment
 _CONNECT_SECONDS = 15
 _SECONDS_WITHOUT_WORKERS = 120
 _HEALTH_SECONDS = 5
+_START_METHOD = "distributed.worker.multiprocessing-method"
 _LOCAL_SETTINGS = {
+    _START_METHOD: "spawn",  # for a worker that replaces another, as the fork server may have died too
     # In place of Dask's, which has malloc hand every array back to the system, and fault it in again.
     "distributed.nanny.pre-spawn-environ": ONE_THREAD,
     "distributed.worker.profile.enabled": False,
@@ -43,7 +46,7 @@ def security_for(connection: dict[str, Any]) -> Any:
 
 
 def _in_order(key: Any) -> int:
-    """A task's priority. Dask would go by the spelling of its number."""
+    """A task's priority. Without it the largest may come last, for Dask goes by the spelling of their numbers."""
     return -int(key[1]) if isinstance(key, tuple) else 0
 
 
@@ -106,28 +109,35 @@ def local_cluster(workers: int, start_method: str = "spawn") -> Iterator[Cluster
     """On loopback, with certificates made for the occasion: whoever can reach a Dask port can run code."""
     with ExitStack() as stack:
         stack.enter_context(_process_state_for_workers())
-        own = {
-            "distributed.client.security-loader": f"{__name__}.security_for",
-            "distributed.worker.multiprocessing-method": start_method,
-        }
-        stack.enter_context(dask.config.set(_LOCAL_SETTINGS | own))
+        loader = {"distributed.client.security-loader": f"{__name__}.security_for"}
+        stack.enter_context(dask.config.set(_LOCAL_SETTINGS | loader))
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="corpusmith-"))
-        with ctrl_c_put_off():
-            cluster = LocalCluster(
-                n_workers=workers,
-                threads_per_worker=1,
-                host="127.0.0.1",
-                security=True,
-                memory_limit=0,  # at its limit Dask pauses a worker, for ever if the memory is a task's
-                dashboard_address=None,
-                scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
-                local_directory=scratch,
-                silence_logs=logging.CRITICAL,
-            )
+        with ctrl_c_put_off(), dask.config.set({_START_METHOD: start_method}):
+            cluster = _start_cluster(workers, scratch)
             stack.enter_context(cluster)
         _local_security[cluster.scheduler_address] = cluster.security
         stack.callback(_local_security.pop, cluster.scheduler_address)
         yield stack.enter_context(cluster_at(cluster.scheduler_address))
+
+
+def _start_cluster(workers: int, scratch: str) -> LocalCluster:
+    try:
+        return LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            security=True,
+            memory_limit=0,  # at its limit Dask pauses a worker, for ever if the memory is a task's
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
+            local_directory=scratch,
+            silence_logs=logging.CRITICAL,
+        )
+    except RuntimeError as error:
+        raise CorpusmithError(
+            f"the worker processes did not start ({error.__cause__ or error}). "
+            "The same command resumes, also with --engine threads."
+        ) from error
 
 
 @contextmanager
@@ -136,7 +146,7 @@ def _process_state_for_workers() -> Iterator[None]:
     main = sys.modules["__main__"]
     spec, main.__spec__ = main.__spec__, ModuleSpec("__main__", None)
     try:
-        with environment(dict.fromkeys((*ONE_THREAD, "PYTHONHASHSEED"))):
+        with environment({name: os.environ.get(name) for name in (*ONE_THREAD, "PYTHONHASHSEED")}):
             yield
     finally:
         main.__spec__ = spec

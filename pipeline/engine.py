@@ -57,7 +57,7 @@ class Engine:
         self._early = ExitStack()
         self._start_method: str | None = None
 
-    def expect(self, text_bytes: int) -> None:
+    def prepare_workers(self, text_bytes: int) -> None:
         """Begin to start the workers for a job of this size, while the caller plans. `close` undoes it."""
         if self._uses_processes(text_bytes) and not self._start_method:
             self._start_method = self._early.enter_context(start_method())
@@ -70,7 +70,7 @@ class Engine:
     def started(self, text_bytes: int) -> Iterator[None]:
         """Keep the workers for several phases. `auto` chooses them by the size of the job."""
         with closing(self):
-            self.expect(text_bytes)
+            self.prepare_workers(text_bytes)
             with self._open_runner(text_bytes) as self._runner:
                 try:
                     yield

@@ -127,9 +127,9 @@ def plan_build(
     out: Location,
     after: Sequence[PathLike],
     sample: int | None,
-    expect: Callable[[int], None] = lambda _: None,
+    on_size: Callable[[int], None] = lambda _: None,
 ) -> Plan:
-    """`expect` is told the plan's `text_bytes` as soon as that is known."""
+    """`on_size` is told the plan's `text_bytes` as soon as that is known."""
     recipe = load_recipe(given)
     if sample is not None:
         if sample < 1:
@@ -155,7 +155,7 @@ def plan_build(
         find_files(source.path, f'{place}: source "{source.name}"', [*ours, *policy], exclude=source.exclude)
         for source in recipe.sources
     ]
-    expect(text_bytes := 0 if recipe.sample else _text_bytes(sources))
+    on_size(text_bytes := 0 if recipe.sample else _text_bytes(sources))
     told = [_told(source, files, source) for source, files in zip(recipe.sources, sources, strict=True)]
     items, benchmarks = {}, []
     for benchmark in recipe.benchmarks:

@@ -62,7 +62,7 @@ def build(
     if existing := published(folder, "release"):
         return _if_same(existing, plan_build(recipe, folder, earlier, sample))
     with closing(runner):
-        plan = plan_build(recipe, folder, earlier, sample, runner.expect)
+        plan = plan_build(recipe, folder, earlier, sample, runner.prepare_workers)
         with claim(folder, "release", plan.fingerprint(), _OWNED) as workspace:
             with runner.started(plan.text_bytes):
                 scanned, written = _run_phases(plan, workspace, runner)

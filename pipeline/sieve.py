@@ -9,7 +9,7 @@ from .kernels import kernel
 
 _MOST_BITS = 29  # 64 MB
 # With more keys, over one in eight of the others would pass too.
-MOST_KEYS = 1 << _MOST_BITS - 3
+MOST_KEYS = 1 << (_MOST_BITS - 3)
 
 
 # As many bits as a power of two. A key's first bits would not do, for the keys of one task share them.
@@ -18,7 +18,7 @@ Sieve = NDArray[np.uint8]
 
 def make_sieve(pieces: Iterable[NDArray[np.uint64]], count: int) -> Sieve:
     """`count` is the number of keys in all the pieces."""
-    sieve = np.zeros(1 << min(count.bit_length() + 4, _MOST_BITS) - 3, np.uint8)
+    sieve = np.zeros(1 << (min(count.bit_length() + 4, _MOST_BITS) - 3), np.uint8)
     for keys in pieces:
         places = (keys & np.uint64(8 * len(sieve) - 1)).astype(np.int64)
         np.bitwise_or.at(sieve, places >> 3, (1 << (places & 7)).astype(np.uint8))

@@ -131,7 +131,7 @@ class NeighbourTask:
                     found = index.search(vectors[place], _NEIGHBOURS, threads=1)
                     near += zip(found.distances, found.keys, strict=True)
                 others = [int(other) for _, other in sorted(near, key=lambda pair: pair[0])[:_NEIGHBOURS]]
-                if own := self._objection(documents, rows[place], others):
+                if own := self._as_duplicates(documents, rows[place], others):
                     verdicts += own
                 else:
                     index.add(rows[place], vectors[place], threads=1)
@@ -140,7 +140,7 @@ class NeighbourTask:
                 settled.add(index)
             del index, vectors
 
-    def _objection(self, documents: _Documents, row: int, others: list[int]) -> list[tuple[Any, ...]]:
+    def _as_duplicates(self, documents: _Documents, row: int, others: list[int]) -> list[tuple[Any, ...]]:
         """Verdicts on the row's family, whose members must all go on naming a kept one that they really resemble."""
         family, table = documents.family(row), documents.table
         members = documents.vectors(family)

@@ -56,9 +56,11 @@ def test_slices_give_the_verdicts_of_brute_force(tmp_path, monkeypatch, slice_do
             lambda _, texts: np.array([by_text.get(t, vectors[0]) for t in texts]),
         )
     monkeypatch.setattr("corpusmith.pipeline.dedup.neighbours._SLICE_DOCUMENTS", slice_documents)
-    release = build_from(tmp_path, list(by_text), dedup={"semantic": {"threshold": 0.96}})
+    release = build_from(tmp_path, {"a": list(by_text), "b": list(by_text)}, dedup={"semantic": {"threshold": 0.96}})
+    originals, copies = release.ledger[:90], release.ledger[90:]
+    assert [row["related"] for row in copies] == [row["related"] or row["doc_id"] for row in originals]
     kept = {}
-    for row, vector in sorted(zip(release.ledger, vectors, strict=True), key=lambda pair: pair[0]["doc_id"]):
+    for row, vector in sorted(zip(originals, vectors, strict=True), key=lambda pair: pair[0]["doc_id"]):
         score, nearest = max(((vector @ other, doc_id) for doc_id, other in kept.items()), default=(0, None))
         assert row["related"] == (nearest if round(float(score), 4) >= 0.96 else None)
         if not row["related"]:
