@@ -2,7 +2,7 @@
 
     make peers && .venv/bin/python benchmarks/scaling.py
 
-Run it on idle cores. It takes about half an hour and 12 GB of disk. large_corpora.py says how the corpora are made.
+Run it on idle cores. It takes up to an hour and 12 GB of disk. large_corpora.py says how the corpora are made.
 """
 
 import argparse
@@ -41,6 +41,13 @@ def side_by_side(folder: Path) -> float:
         return mean(cost.wall_seconds for cost in pool.map(run, [folder] * 2, ["large"] * 2, [1] * 2))
 
 
+def run_peer(python: Path, folder: Path) -> Cost:
+    with tempfile.TemporaryDirectory() as scratch:
+        cost, _ = run_datatrove(python, folder / "large-tenth.toml", gpt2(), 2, Path(scratch))
+    print(f"  datatrove takes {cost.cpu_seconds:.1f} CPU seconds for large-tenth.", flush=True)
+    return cost
+
+
 def median_of(costs: Iterable[Cost]) -> Cost:
     return Cost(*map(median, zip(*costs, strict=True)))
 
@@ -67,16 +74,16 @@ def main() -> None:
         run_corpusmith(folder / "large-tenth.toml", gpt2(), 2, Path(scratch, "warm-up"))
         print(f"{'':<12} workers  documents  dropped  build s  pack s  wall s  build MB  pack MB")
         # In turns, for a shared machine's speed drifts.
-        rounds = [(run(folder, "large", 2), run(folder, "large", 1), side_by_side(folder)) for _ in range(ROUNDS)]
-        two, one, apart = zip(*rounds, strict=True)
-        large, alone = median_of(two), median_of(one).wall_seconds
-        print(f"  Two workers are {alone / large.wall_seconds:.2f} times as fast as one.")
-        print(f"  Two separate jobs do {2 * alone / median(apart):.2f} times the work of one.")
+        rounds = [
+            (run_peer(arguments.peer_python, folder), run(folder, "large", 2), run(folder, "large", 1))
+            for _ in range(ROUNDS)
+        ]
+        peer, large, alone = map(median_of, zip(*rounds, strict=True))
+        print(f"  A megabyte costs datatrove {EDITIONS * peer.cpu_seconds / large.cpu_seconds:.1f} times our CPU time.")
+        print(f"  Two workers are {alone.wall_seconds / large.wall_seconds:.2f} times as fast as one.")
+        print(f"  Two separate jobs do {2 * alone.wall_seconds / side_by_side(folder):.2f} times the work of one.")
         compare(run(folder, "large-tenth", 2), large)
         compare(run(folder, "short-tenth", 2), run(folder, "short", 2))
-        peer, _ = run_datatrove(arguments.peer_python, folder / "large-tenth.toml", gpt2(), 2, Path(scratch, "theirs"))
-    ratio = EDITIONS * peer.cpu_seconds / large.cpu_seconds
-    print(f"\ndatatrove takes {peer.cpu_seconds:.1f} CPU seconds for large-tenth: {ratio:.1f} times ours a megabyte.")
 
 
 if __name__ == "__main__":
