@@ -20,7 +20,7 @@ from resiliparse.extract.html2text import extract_plain_text
 from resiliparse.parse.html import HTMLTree
 from web_pages import NEWS, WCXB_TEST, read_pages, set_f1
 
-from corpusmith.pipeline.engine.local_worker_setup import reuse_freed_memory
+from corpusmith.datacards.base.own_process import take_over_process
 from corpusmith.pipeline.filters.limits import filter_quality
 from corpusmith.pipeline.readers.base.content import Content
 from corpusmith.pipeline.readers.base.decompress import Allowance
@@ -78,7 +78,7 @@ def main():
     parser.add_argument("--sets", nargs="+", default=[NEWS, WCXB_TEST], metavar="NAME")
     parser.add_argument("--held-out", type=Path, metavar="FILE")
     arguments = parser.parse_args()
-    reuse_freed_memory()  # as a build's workers do; it serves every extractor
+    take_over_process()  # as a build's workers do; it serves every extractor
     held_out = json.loads(arguments.held_out.read_text()) if arguments.held_out else {}
     for name in arguments.sets:
         pages = read_pages(arguments.data, name)

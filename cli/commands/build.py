@@ -24,9 +24,7 @@ def command(
 ) -> None:
     """Turn raw files into an audited release."""
     from ...pipeline import build
-    from ...pipeline.engine.local_worker_setup import reuse_freed_memory
 
-    reuse_freed_memory()
     with progress_bars() as progress:
         release = build(
             recipe,

@@ -21,9 +21,7 @@ def command(
 ) -> None:
     """Find the documents that hold a passage or name a person."""
     from ...pipeline import find
-    from ...pipeline.engine.local_worker_setup import reuse_freed_memory
 
-    reuse_freed_memory()
     with progress_bars() as progress:
         found = find(
             release,

@@ -43,10 +43,8 @@ def command(
 ) -> None:
     """Tokenize a release and pack it into rows for an objective."""
     from ...datacards.cards.pack import pack_figures
-    from ...pipeline.engine.local_worker_setup import reuse_freed_memory
     from ...pipeline.packing.job import pack
 
-    reuse_freed_memory()
     with progress_bars() as progress:
         artifact = pack(
             release,

@@ -10,19 +10,30 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
+class _MachineCode(FunctionCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """numba would first import all that it needs to compile, SciPy too. To run, a kernel needs only the runtime."""
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
+
+
 def compiled(function: _Function, **options: Any) -> _Function:
     """Compile on first use, keep the machine code on disk if there is a place for it, and release the GIL."""
-    with suppress(RuntimeError):  # numba has found no place
-        return cast(_Function, numba.njit(nogil=True, cache=True, **options)(function))
-    if folder := _temporary_cache():
-        numba.config.CACHE_DIR = os.environ["NUMBA_CACHE_DIR"] = folder
-        with suppress(RuntimeError):
-            return cast(_Function, numba.njit(nogil=True, cache=True, **options)(function))
-    return cast(_Function, numba.njit(nogil=True, **options)(function))
+    kernel = numba.njit(nogil=True, **options)(function)
+    try:
+        kernel._cache = _MachineCode(function)
+    except RuntimeError:  # numba has found no place
+        if folder := _temporary_cache():
+            numba.config.CACHE_DIR = os.environ["NUMBA_CACHE_DIR"] = folder
+            with suppress(RuntimeError):
+                kernel._cache = _MachineCode(function)
+    return cast(_Function, kernel)
 
 
 @cache

@@ -46,7 +46,13 @@ class _Lanes(Phase):
         self._count = count
 
     def expand(self, begin: Any) -> Any:
-        return begin | "Lanes" >> beam.Create(range(self._count)) | "Run" >> beam.Map(execute_waiting, self.assignment)
+        # `Create` would do, but its reshuffle takes longer to set up than all the rest.
+        lanes = begin | beam.Impulse() | "Lanes" >> beam.FlatMap(_keyed_lanes, self._count) | beam.GroupByKey()
+        return lanes | "Run" >> beam.Map(execute_waiting, self.assignment)
+
+
+def _keyed_lanes(_: bytes, count: int) -> list[tuple[int, None]]:
+    return [(lane, None) for lane in range(count)]
 
 
 class Threads(Runner):
@@ -58,7 +64,7 @@ class Threads(Runner):
         self._workers = workers
 
     def run(self, phase: Phase) -> None:
-        if len(phase.descriptors) == 1:  # there is nothing to schedule, and a pipeline costs 0.1 s to make
+        if len(phase.descriptors) == 1:  # there is nothing to schedule, and a pipeline costs 0.05 s to make
             return execute(phase.descriptors[0], phase.assignment)
         from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 

@@ -49,7 +49,7 @@ def _task(descriptor: bytes, assignment: Assignment) -> Task:
         raise Stopped from None
 
 
-def execute_waiting(lane: int, assignment: Assignment) -> None:
+def execute_waiting(lane: object, assignment: Assignment) -> None:
     while True:
         try:
             descriptor = waiting_here[assignment.ticket].popleft()

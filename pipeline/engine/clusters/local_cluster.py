@@ -14,6 +14,7 @@ from distributed import LocalCluster
 
 from ....datacards.base.errors import CorpusmithError
 from ....datacards.base.machine import away_from_user_code
+from ....datacards.base.own_process import ONE_ALLOCATOR
 from .dask import Cluster, cluster_at
 
 # A worker runs one task at a time, and there is a worker for each core.
@@ -23,7 +24,7 @@ _ONE_THREAD = dict.fromkeys(
 _SETTINGS = {
     "distributed.client.security-loader": f"{__name__}.security_for",
     # In place of Dask's, which has malloc hand every array back to the system, and fault it in again.
-    "distributed.nanny.pre-spawn-environ": _ONE_THREAD,
+    "distributed.nanny.pre-spawn-environ": _ONE_THREAD | ONE_ALLOCATOR,
     "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.interval": "1s",
     "distributed.admin.system-monitor.interval": "10s",
@@ -49,7 +50,7 @@ def local_cluster(workers: int) -> Iterator[Cluster]:
     """On loopback, with certificates made for the occasion: whoever can reach a Dask port can run code."""
     with (
         _turn,
-        away_from_user_code(*_ONE_THREAD, "PYTHONHASHSEED") as own_variables,
+        away_from_user_code(*_ONE_THREAD, *ONE_ALLOCATOR, "PYTHONHASHSEED") as own_variables,
         dask.config.set(_SETTINGS),
         ExitStack() as stack,
     ):
