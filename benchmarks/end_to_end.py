@@ -3,6 +3,7 @@
     make peers && .venv/bin/python benchmarks/end_to_end.py [--crawl]
 
 Run it on idle cores. An untimed round compiles the kernels and warms the page cache; the token cache starts empty.
+A shared machine's speed drifts, and our run is short, so it is the median of runs on both sides of datatrove's.
 """
 
 import ctypes
@@ -12,8 +13,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 from data_folder import crawl_recipe, parser_with_data, real_recipe
@@ -25,6 +28,7 @@ from corpusmith.pipeline.recipe.model import Recipe, load_recipe
 
 HERE = Path(__file__).resolve().parent
 PEER_PYTHON = HERE.parent / ".venv-peers" / "bin" / "python"
+_RUNS = 3  # before datatrove's, and after it
 _ADOPT_ORPHANS = 36  # PR_SET_CHILD_SUBREAPER
 
 
@@ -32,6 +36,10 @@ class Cost(NamedTuple):
     cpu_seconds: float
     wall_seconds: float
     peak_megabytes: float  # of the largest process
+
+
+def median_of(costs: Iterable[Cost]) -> Cost:
+    return Cost(*map(median, zip(*costs, strict=True)))
 
 
 def measure(*command: object, cache: Path) -> Cost:
@@ -100,8 +108,11 @@ def main() -> None:
         recipe = arguments.recipe or (crawl_recipe if arguments.crawl else real_recipe)(arguments.data, Path(scratch))
         job = (recipe, gpt2(), arguments.workers)
         run_corpusmith(*job, Path(scratch, "warm-up"))
-        costs = run_corpusmith(*job, Path(scratch, "ours"))
-        costs["datatrove"], untokenized = run_datatrove(arguments.peer_python, *job, Path(scratch, "theirs"))
+        ours = [run_corpusmith(*job, Path(scratch, f"before-{number}")) for number in range(_RUNS)]
+        theirs, untokenized = run_datatrove(arguments.peer_python, *job, Path(scratch, "theirs"))
+        ours += [run_corpusmith(*job, Path(scratch, f"after-{number}")) for number in range(_RUNS)]
+    costs = {name: median_of(run[name] for run in ours) for name in ours[0]} | {"datatrove": theirs}
+    print("Our runs took", ", ".join(f"{run['corpusmith'].cpu_seconds:.1f}" for run in ours), "CPU seconds.")
     print(f"{'':<12}{'CPU s':>8}{'wall s':>8}{'peak MB':>9}")
     for name, cost in costs.items():
         print(f"{name:<12}{cost.cpu_seconds:>8.1f}{cost.wall_seconds:>8.1f}{cost.peak_megabytes:>9.0f}")

@@ -9,13 +9,12 @@ import json
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from statistics import mean, median
+from statistics import mean
 
 from data_folder import parser_with_data
-from end_to_end import HERE, PEER_PYTHON, Cost, gpt2, run_corpusmith, run_datatrove
+from end_to_end import HERE, PEER_PYTHON, Cost, gpt2, median_of, run_corpusmith, run_datatrove
 from large_corpora import EDITIONS
 
 
@@ -44,10 +43,6 @@ def run_peer(python: Path, folder: Path) -> Cost:
         cost, _ = run_datatrove(python, folder / "large-tenth.toml", gpt2(), 2, Path(scratch))
     print(f"  datatrove takes {cost.cpu_seconds:.1f} CPU seconds for large-tenth.", flush=True)
     return cost
-
-
-def median_of(costs: Iterable[Cost]) -> Cost:
-    return Cost(*map(median, zip(*costs, strict=True)))
 
 
 def compare(small: Cost, large: Cost) -> None:

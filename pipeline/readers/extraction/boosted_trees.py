@@ -9,33 +9,35 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...kernels.jit import kernel
+from ..markup.flat_tree import Rows
 from ..markup.tags import Integers
 from .features import CERTAIN, NAMES
 
 UNIT = 1000  # a leaf's value is in thousandths of the log-odds
+_AT_ONCE = 64  # blocks
+_SPLIT = np.dtype([("feature", np.int32), ("limit", np.float32), ("low", np.int32), ("high", np.int32)])
 
 
 class BoostedTrees:
-    def __init__(self, trees: list[Any]) -> None:
-        depth = max(map(_depth, trees))
-        # Each tree is filled up to the full depth, with the children of node N at 2N and 2N + 1.
-        self._features = np.zeros((len(trees), 1 << depth), np.uint32)
-        self._limits = np.zeros((len(trees), 1 << depth), np.float32)
-        self._leaves = np.zeros((len(trees), 2 << depth), np.int64)
-        for number, tree in enumerate(trees):
-            self._store(number, 1, tree, depth)
+    """A place in a tree is a number: twice a leaf's value, or twice a split's row and 1."""
 
-    def _store(self, number: int, node: int, tree: Any, depth: int) -> None:
-        if isinstance(tree, int):
-            self._leaves[number, node << depth : (node + 1) << depth] = tree
-            return
-        name, self._limits[number, node], low, high = tree
-        self._features[number, node] = NAMES.index(name)
-        self._store(number, 2 * node, low, depth - 1)
-        self._store(number, 2 * node + 1, high, depth - 1)
+    def __init__(self, trees: list[Any]) -> None:
+        splits: list[Any] = []
+
+        def place_of(tree: Any) -> int:
+            if isinstance(tree, int):
+                return 2 * tree
+            splits.append(None)
+            row, (name, limit, low, high) = len(splits) - 1, tree
+            splits[row] = NAMES.index(name), limit, place_of(low), place_of(high)
+            return 2 * row + 1
+
+        self._trees = np.array([(len(splits), place_of(tree), len(splits)) for tree in trees], np.int32)
+        self._splits = np.array(splits, _SPLIT)
+        self._features, self._splits["feature"] = np.unique(self._splits["feature"], return_inverse=True)
 
     def scores(self, values: NDArray[np.float32]) -> Integers:
-        return as_scores(_log_odds(values, self._features, self._limits, self._leaves))
+        return as_scores(_log_odds(values, self._features, self._trees, self._splits))
 
 
 def as_scores(log_odds: Integers) -> Integers:
@@ -44,24 +46,26 @@ def as_scores(log_odds: Integers) -> Integers:
     return (CERTAIN / 2 * (1 + odds / np.sqrt(3 + odds * odds))).astype(np.int64)
 
 
-def _depth(tree: Any) -> int:
-    return 0 if isinstance(tree, int) else 1 + max(_depth(tree[2]), _depth(tree[3]))
-
-
 @kernel
 def _log_odds(
-    values: NDArray[np.float32], features: NDArray[np.uint32], limits: NDArray[np.float32], leaves: Integers
+    values: NDArray[np.float32], features: NDArray[np.int32], trees: NDArray[np.int32], splits: Rows
 ) -> Integers:
-    count = len(values)
-    sums, nodes = np.zeros(count, np.int64), np.empty(count, np.uint32)
-    for tree in range(len(features)):
-        feature, limit = features[tree], limits[tree]
-        nodes[:] = 1
-        # A level at a time for all blocks: no step waits for the one before it.
-        while count and nodes[0] < len(feature):
-            for block in range(count):
-                node = nodes[block]
-                nodes[block] = 2 * node + (values[block, feature[node]] > limit[node])
-        for block in range(count):
-            sums[block] += leaves[tree, nodes[block]]
+    """Each split is put to many blocks at once, also to those that went another way. That is vectorised."""
+    sums, places = np.zeros(len(values), np.int64), np.empty(_AT_ONCE, np.int32)
+    columns = np.zeros((len(features), _AT_ONCE), np.float32)
+    for first in range(0, len(values), _AT_ONCE):
+        rows, own = values[first : first + _AT_ONCE], sums[first : first + _AT_ONCE]
+        for block in range(len(rows)):
+            for number in range(len(features)):
+                columns[number, block] = rows[block, np.uint32(features[number])]
+        for tree in range(len(trees)):
+            places[:] = trees[tree, 1]
+            for row in range(trees[tree, 0], trees[tree, 2]):
+                split, here = splits[row], np.int32(2 * row + 1)
+                feature, limit, low, high = np.uint32(split.feature), split.limit, split.low, split.high
+                for block in range(_AT_ONCE):
+                    onward = high if columns[feature, block] > limit else low
+                    places[block] = onward if places[block] == here else places[block]
+            for block in range(len(own)):
+                own[block] += places[block] >> 1
     return sums

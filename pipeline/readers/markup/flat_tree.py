@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...kernels.byte_search import find
 from ...kernels.jit import kernel, subroutine
 from . import cues
-from .tags import BANG, CLOSE, OPEN, SLASH, SPACE, Bytes, Integers, find, is_end_tag, read_start_tag
+from .tags import BANG, CLOSE, OPEN, SLASH, SPACE, Bytes, Integers, is_end_tag, read_start_tag
 
 Flags = NDArray[np.bool_]
 Rows = Any  # an array of a structured type

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...kernels.byte_search import find
 from ...kernels.jit import kernel, subroutine
 from . import cues
 from .cues import HASH_MASK, HASH_MULTIPLIER, SLOTS, cue_hash
@@ -92,19 +93,13 @@ def _note_attribute(node: Row, name: int, value: Bytes, table: Integers) -> None
 
 
 @subroutine
-def find(data: Bytes, at: int, byte: int) -> int:
-    while at < len(data) and data[at] != byte:
-        at += 1
-    return at
-
-
-@subroutine
 def _name(data: Bytes, at: int, key: int) -> tuple[int, int]:
     """The hash of the name that starts here, and where it ends."""
-    while at < len(data) - 1 and data[at] != SPACE and data[at] != CLOSE:
-        if data[at] == _EQUALS and data[at + 1] == QUOTE:
+    while at < len(data) - 1:
+        byte = data[np.uint64(at)]
+        if byte in (SPACE, CLOSE) or (byte == _EQUALS and data[at + 1] == QUOTE):
             break
-        key = _extended(key, data[at])
+        key = _extended(key, byte)
         at += 1
     return key, at
 
@@ -122,7 +117,7 @@ def read_start_tag(node: Row, data: Bytes, at: int, table: Integers) -> int:
             at = stop + 1
     if node.marks & cues.ARIA_HIDDEN and not node.marks & cues.BLOCK:  # an ornament; a block may be the whole page
         node.marks |= cues.CONTROL
-    return find(data, at, CLOSE) + 1
+    return at + 1 if at < len(data) and data[at] == CLOSE else find(data, at, CLOSE) + 1
 
 
 @subroutine
