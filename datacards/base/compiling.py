@@ -10,13 +10,29 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.core.environment import Environment
 from numba.core.runtime import rtsys
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
+class _Serializer(CompileResultCacheImpl):  # type: ignore[misc]
+    def reduce(self, result: Any) -> tuple[Any, ...]:
+        *rest, environments = super().reduce(result)
+        return *rest, tuple(map(_without_module, environments))
+
+
+def _without_module(environment: Any) -> Any:
+    """Loading would import the module of each function that a kernel calls, though machine code uses none of them."""
+    bare = Environment(vars(numba))
+    bare.consts[:], bare.env_name = environment.consts, environment.env_name
+    return bare
+
+
 class _MachineCode(FunctionCache):  # type: ignore[misc]
+    _impl_class = _Serializer
+
     def load_overload(self, signature: Any, context: Any) -> Any:
         """numba would first import all that it needs to compile, SciPy too. To run, a kernel needs only the runtime."""
         rtsys.initialize(context)

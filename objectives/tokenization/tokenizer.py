@@ -6,7 +6,7 @@ import os
 import secrets
 import threading
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -42,6 +42,10 @@ def _bytes_spec() -> dict[str, Any]:
         "decoder": byte_level,
         "model": {"type": "BPE", "vocab": pieces, "merges": []},
     }
+
+
+def _as_json(spec: Spec) -> str:
+    return json.dumps(spec, ensure_ascii=False, check_circular=False, separators=(",", ":"))
 
 
 class Tokenizer:
@@ -89,7 +93,11 @@ class Tokenizer:
         return [names[number] for number in ids]
 
     def to_json(self) -> str:
-        return json.dumps(self._spec, ensure_ascii=False, separators=(",", ":"))
+        return self._json
+
+    @cached_property
+    def _json(self) -> str:
+        return _as_json(self._spec)
 
     def encode(self, text: str) -> NDArray[np.int32]:
         return self.encode_many([text])[0]
@@ -122,7 +130,7 @@ class Tokenizer:
 
                 spec = self._text_only_spec() if use == "encoder" else self._spec
                 try:
-                    loaded = tokenizers.Tokenizer.from_str(json.dumps(spec))
+                    loaded = tokenizers.Tokenizer.from_str(_as_json(spec))
                     self._compiled[use] = loaded.compile() if hasattr(loaded, "compile") else loaded
                 except Exception as error:
                     raise UsageError(
@@ -146,7 +154,7 @@ class Tokenizer:
         if "merges" in model:
             model["dropout"] = None
             merges = map(merge_parts, model["merges"])
-            model["merges"] = [[a, b] for a, b in merges if not (a in hidden or b in hidden or a + b in hidden)]
+            model["merges"] = [(a, b) for a, b in merges if not (a in hidden or b in hidden or a + b in hidden)]
         if model.get("unk_token") in hidden:
             model["unk_token"] = hidden[model["unk_token"]]
         added = [

@@ -24,17 +24,21 @@ def lookup_table(*libraries: str) -> Callable[[Callable[[], _Table]], Callable[[
         @wraps(make)
         def table() -> _Table:
             module = Path(make.__code__.co_filename)
-            file = module.parent / "__pycache__" / f"{module.stem}.{make.__name__}.npz"
             versions = " ".join([unicodedata.unidata_version, *map(version, libraries)])
-            key = hashlib.sha256(module.read_bytes() + versions.encode()).hexdigest()
-            with suppress(Exception), file.open("rb") as stored:  # the zip format has a checksum
-                return cast(_Table, np.load(stored)[key])
-            _store(file, key, made := make())
-            return made
+            return kept_table(module, make.__name__, module.read_bytes() + versions.encode(), make)
 
         return table
 
     return decorate
+
+
+def kept_table(module: Path, name: str, origin: bytes, make: Callable[[], _Table]) -> _Table:
+    """`origin` is all that decides the table."""
+    file, key = module.parent / "__pycache__" / f"{module.stem}.{name}.npz", hashlib.sha256(origin).hexdigest()
+    with suppress(Exception), file.open("rb") as stored:  # the zip format has a checksum
+        return cast(_Table, np.load(stored)[key])
+    _store(file, key, made := make())
+    return made
 
 
 def _store(file: Path, key: str, table: NDArray[Any]) -> None:

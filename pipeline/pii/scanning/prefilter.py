@@ -5,16 +5,20 @@ looks for the other cues only around those digits.
 """
 
 import threading
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
+from pathlib import Path
 from typing import cast
 
 import hyperscan
 import numpy as np
+from llvmlite.binding import get_host_cpu_features
 from numpy.typing import NDArray
 
 from ...kernels.jit import kernel
+from ...kernels.lookup_tables import kept_table
 from ..detectors.contract import WORD_START, AheadOfNumber, Cue, Digits, Ending, InNumber, MixedWord, NearDigit
 from .digit_runs import IS_ALPHANUMERIC, MIXED_WORD, RUN, WRAPPED_RUN, digit_runs
 from .pieces import Pieces
@@ -43,6 +47,12 @@ class _Expressions:
 
     @cached_property
     def _database(self) -> hyperscan.Database:
+        origin = repr([self._expressions, hyperscan.__version__, get_host_cpu_features().flatten()]).encode()
+        module = Path(__file__)
+        code = kept_table(module, f"{zlib.crc32(origin):08x}", origin + module.read_bytes(), self._compiled)
+        return hyperscan.loadb(code.tobytes(), hyperscan.HS_MODE_BLOCK)
+
+    def _compiled(self) -> _Bytes:
         sources = [each.expression if isinstance(each, Ending) else each for each in self._expressions]
         # As a flag, (?i) leaves a word a literal, which Hyperscan compiles several times as fast.
         flags = [
@@ -51,7 +61,7 @@ class _Expressions:
         ]
         database = hyperscan.Database()
         database.compile([each.removeprefix("(?i)").encode() for each in sources], list(range(len(flags))), flags=flags)
-        return database
+        return np.frombuffer(hyperscan.dumpb(database), np.uint8)
 
     def scan(self, data: _Bytes) -> _Table:
         hits: list[int] = []
