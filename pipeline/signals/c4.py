@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from ..kernels.jit import kernel
+from ..kernels.jit import kernel, subroutine
 from .contract import Cuts, Limit, RuleSet
 from .words_and_punctuation import (
     ALPHA,
@@ -35,15 +35,21 @@ _NOTICES = _phrases("terms of use", "privacy policy", "cookie policy", "uses coo
 _CITATIONS = _phrases("[edit]", "[citation needed]")
 
 
-@kernel
+@subroutine
+def _may_hold(codes: Codes, phrase: NDArray[np.uint8]) -> bool:
+    """By three of its letters. It has no branch, so that it is vectorised."""
+    first, fifth, sixth, is_there = phrase[0] | 32, phrase[4] | 32, phrase[5] | 32, False
+    for at in range(len(codes) - 5):
+        is_there |= (codes[at] | 32 == first) & (codes[at + 4] | 32 == fifth) & (codes[at + 5] | 32 == sixth)
+    return is_there
+
+
+@subroutine
 def _count(codes: Codes, start: int, end: int, phrases: NDArray[np.uint8]) -> int:
     """How often these phrases occur, in any case."""
     count = 0
     for which in range(len(phrases)):
-        first, second = phrases[which, 0] | 32, phrases[which, 1] | 32
-        for at in range(start, end - 1):
-            if ((codes[at] | 32) ^ first) | ((codes[at + 1] | 32) ^ second):  # one test, which is seldom mispredicted
-                continue
+        for at in range(start, end if _may_hold(codes[start:end], phrases[which]) else start):
             size = 0
             while phrases[which, size] and at + size < end:
                 code = codes[at + size]

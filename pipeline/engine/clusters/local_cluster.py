@@ -14,7 +14,7 @@ from distributed import LocalCluster
 
 from ....datacards.base.errors import CorpusmithError
 from ....datacards.base.machine import away_from_user_code
-from ....datacards.base.own_process import ONE_ALLOCATOR
+from ..own_process import ONE_ALLOCATOR
 from .dask import Cluster, cluster_at
 
 # A worker runs one task at a time, and there is a worker for each core.
@@ -32,7 +32,7 @@ _SETTINGS = {
     "distributed.scheduler.active-memory-manager.start": False,
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
-    "distributed.worker.preload": ["corpusmith.pipeline.engine.local_worker_setup"],
+    "distributed.worker.preload": ["corpusmith.pipeline.engine.clusters.local_worker_setup"],
     "logging": {"distributed": "critical", "tornado": "critical"},
 }
 # Workers are started through the environment and Dask's settings, which all threads share. So jobs take turns.

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from fastwarc.warc import HeaderMap, WarcRecord
 
+from ...kernels.byte_search import holds
 from ..base import limits
 from ..base.content import Content
 from ..base.decompress import COMPRESSION_SUFFIXES, BrokenStream, MemberStart, blocks, member_starts
@@ -170,7 +171,9 @@ def _ends_as_stated(held: bytearray, header: _Header) -> bool:
         return False
     after = held[end : end + _GLANCE]
     has_trailer, leads_on = after.startswith(_TRAILER), _starts_a_record(after.lstrip(b"\r\n"))
-    if leads_on and held.rfind(b"WARC-Record-ID: ", start, end) < 0:  # a long needle is the quickest to rule out
+    if leads_on and not holds(
+        memoryview(held)[start:end], b"WARC-Record-ID: "
+    ):  # a long needle is the quickest to rule out
         return True
     inner = [found.start() for found in _START.finditer(held, start, end)]
     if not has_trailer:

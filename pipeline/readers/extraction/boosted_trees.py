@@ -14,7 +14,7 @@ from ..markup.tags import Integers
 from .features import CERTAIN, NAMES
 
 UNIT = 1000  # a leaf's value is in thousandths of the log-odds
-_AT_ONCE = 64  # blocks
+_AT_ONCE = 128  # blocks
 _SPLIT = np.dtype([("feature", np.int32), ("limit", np.float32), ("low", np.int32), ("high", np.int32)])
 
 
@@ -55,17 +55,18 @@ def _log_odds(
     columns = np.zeros((len(features), _AT_ONCE), np.float32)
     for first in range(0, len(values), _AT_ONCE):
         rows, own = values[first : first + _AT_ONCE], sums[first : first + _AT_ONCE]
-        for block in range(len(rows)):
-            for number in range(len(features)):
-                columns[number, block] = rows[block, np.uint32(features[number])]
+        for number in range(len(features)):
+            feature = np.uint32(features[number])
+            for block in range(len(rows)):
+                columns[number, block] = rows[block, feature]
         for tree in range(len(trees)):
             places[:] = trees[tree, 1]
             for row in range(trees[tree, 0], trees[tree, 2]):
                 split, here = splits[row], np.int32(2 * row + 1)
-                feature, limit, low, high = np.uint32(split.feature), split.limit, split.low, split.high
-                for block in range(_AT_ONCE):
-                    onward = high if columns[feature, block] > limit else low
-                    places[block] = onward if places[block] == here else places[block]
+                column, limit, low, high = columns[np.uint32(split.feature)], split.limit, split.low, split.high
+                for block in range(len(column)):
+                    place = places[block]
+                    places[block] = (high if column[block] > limit else low) if place == here else place
             for block in range(len(own)):
                 own[block] += places[block] >> 1
     return sums

@@ -23,3 +23,22 @@ def test_a_kernel_runs_where_no_usual_folder_can_be_written_and_is_kept_only_in_
     variables = kept | {"HOME": str(tmp_path / "home"), "TMPDIR": str(tmp_path)}
     assert subprocess.check_output([sys.executable, tmp_path / "kernel.py"], env=variables).split() == [b"42"]
     assert bool(list(spare.rglob("*.nbi"))) == (mode == 0o700)
+
+
+SEARCH = """
+import sys
+import numpy as np
+from corpusmith.datacards.base.compiling import compiled
+
+@compiled
+def place(values):
+    return np.searchsorted(np.cumsum(values), 4)
+
+print(place(np.arange(5)), "numba.np.arraymath" in sys.modules)
+"""
+
+
+def test_a_kept_kernel_runs_without_the_modules_that_compiled_it(tmp_path):
+    (tmp_path / "kernel.py").write_text(SEARCH)
+    runs = [subprocess.check_output([sys.executable, tmp_path / "kernel.py"]).split() for _ in range(2)]
+    assert runs == [[b"3", b"True"], [b"3", b"False"]]
