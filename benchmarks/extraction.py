@@ -20,7 +20,7 @@ from resiliparse.extract.html2text import extract_plain_text
 from resiliparse.parse.html import HTMLTree
 from web_pages import NEWS, WCXB_TEST, read_pages, set_f1
 
-from corpusmith.pipeline.engine.own_process import take_over_process
+from corpusmith.datacards.base.own_process import take_over_process
 from corpusmith.pipeline.filters.limits import filter_quality
 from corpusmith.pipeline.readers.base.content import Content
 from corpusmith.pipeline.readers.base.decompress import Allowance

@@ -11,8 +11,8 @@ from typing import Annotated
 import typer
 
 from ..datacards.base.errors import CorpusmithError, UsageError
+from ..datacards.base.own_process import leave_out_beam_connectors, take_over_process
 from ..datacards.storage.faults import storage_fault
-from ..pipeline.engine.own_process import leave_out_beam_connectors, take_over_process
 from . import commands
 from .views.terminal import LogPrinter, print_error
 

@@ -13,7 +13,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from ...datacards.base.safe_csv import write_csv
+from ...datacards.cards.safe_csv import write_csv
 from ...datacards.queries.sql import distinct_names
 from .terminal import print_table, printable
 

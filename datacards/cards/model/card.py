@@ -10,10 +10,10 @@ from ...artifacts.parents import Search, artifact_at
 from ...artifacts.run_folder import CHECKPOINTS, SavedRun, is_external, saved_by_trainer
 from ...base.errors import CorpusmithError, UsageError
 from ...base.location import Location, PathLike
-from ...base.safe_csv import write_csv
 from ...base.settings import read_toml
 from ..markdown import render
 from ..names import ADDED_LATER, AI_ACT_SUMMARY, CRAWLED_DOMAINS, LOSS_CURVES, MODEL_NOTES, README
+from ..safe_csv import write_csv
 from . import evaluations
 from .energy import estimated_energy
 from .figures import Figures, model_figures, stages_of

@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 from ...artifacts.manifest import FileEntry
 from ...artifacts.schemas import UNKNOWN_LICENSE
 from ...base.location import Location, at_once
-from ...base.safe_csv import write_csv
 from ...licenses.expressions import Expression, Term, parse_license
 from ...licenses.spellings import PUBLIC_DOMAIN
+from ..safe_csv import write_csv
 from ..tallies.groups import whole
 
 ATTRIBUTION_FILE = "ATTRIBUTION.csv"

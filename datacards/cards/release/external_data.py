@@ -4,11 +4,11 @@ from typing import Any
 
 from ...artifacts.manifest import Release
 from ...base.location import Location
-from ...base.safe_csv import write_csv
 from ...parts.tasks import in_process
 from ...queries.tables import Tables
 from ..markdown import Verbatim, render
 from ..report.html_report import report
+from ..safe_csv import write_csv
 from .figures import findings, release_figures
 from .hub_metadata import hub_metadata
 from .tally import survey_of

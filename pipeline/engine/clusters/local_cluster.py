@@ -14,7 +14,7 @@ from distributed import LocalCluster
 
 from ....datacards.base.errors import CorpusmithError
 from ....datacards.base.machine import away_from_user_code
-from ..own_process import ONE_ALLOCATOR
+from ....datacards.base.own_process import ONE_ALLOCATOR
 from .dask import Cluster, cluster_at
 
 # A worker runs one task at a time, and there is a worker for each core.

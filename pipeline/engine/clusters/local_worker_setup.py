@@ -4,7 +4,7 @@ import logging
 import signal
 from typing import Any
 
-from ..own_process import leave_out_beam_connectors, take_over_process
+from ....datacards.base.own_process import leave_out_beam_connectors, take_over_process
 
 
 def dask_setup(worker: Any) -> None:
