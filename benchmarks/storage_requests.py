@@ -54,6 +54,7 @@ SCALED = (
     "release.phases.FETCHED_BYTES",
     "staging.parts._REMOTE_GAP_BYTES",
     "staging.survivors._CHUNK_BYTES",
+    "staging.text_files._FRAME_BYTES",
     "packing.text_task.TASK_TEXT_BYTES",
 )
 TEXT_BYTES, PART_BYTES = 10**13, 36 * 10**6

@@ -1,11 +1,13 @@
 """`manifest.json`: what an artifact holds, what it was made from, and the `id` that follows from both."""
 
+import builtins
 import gc
 import hashlib
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from importlib import metadata
 from typing import Annotated, Any, Generic, Literal, overload
 
@@ -13,7 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidateAs, Vali
 from typing_extensions import TypeVar
 
 from ..base.errors import CorpusmithError, UsageError
-from ..base.location import Location, PathLike
+from ..base.location import Location, PathLike, at_once
 from ..base.settings import is_none
 from .details import CheckpointDetails, CheckpointSettings, PackChoices, PackDetails, ReleaseDetails, ReleaseSettings
 
@@ -50,6 +52,12 @@ class FileEntry(_Entry):
     def of(cls, folder: Location, path: str, *, card: bool = False) -> "FileEntry":
         file = folder / path
         return cls(path=path, bytes=file.info().size, sha256=file.sha256(), card=card)
+
+    @classmethod
+    def written(cls, folder: Location, path: str, content: builtins.bytes, *, card: bool = False) -> "FileEntry":
+        """Write a file, and describe it without reading it back."""
+        (folder / path).write_bytes(content)
+        return cls(path=path, bytes=len(content), sha256=hashlib.sha256(content).hexdigest(), card=card)
 
     @property
     def part(self) -> str:
@@ -172,12 +180,14 @@ def with_files(manifest: Manifest[_Settings, _Details], more: Iterable[FileEntry
     )
 
 
+def write_card_files(folder: Location, cards: Mapping[str, str]) -> list[FileEntry]:
+    writes = [partial(FileEntry.written, folder, path, text.encode(), card=True) for path, text in cards.items()]
+    return at_once(folder, writes)
+
+
 def publish(folder: Location, manifest: Manifest, cards: Mapping[str, str] | None = None) -> Artifact:
     """Write the cards (name to text), then the manifest, which is what makes the folder an artifact."""
-    files = list(manifest.files)
-    for path, text in (cards or {}).items():
-        (folder / path).write_bytes(text.encode())
-        files.append(FileEntry.of(folder, path, card=True))
+    files = [*manifest.files, *write_card_files(folder, cards or {})]
     manifest = manifest.model_copy(update={"files": sorted(files, key=lambda file: file.path)})
     (folder / MANIFEST).write_bytes(manifest.model_dump_json(indent=1).encode() + b"\n")
     return Artifact(folder, manifest)

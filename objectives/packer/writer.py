@@ -217,8 +217,8 @@ def publish_pack(
     """
     rank = {name: number for number, name in enumerate([subset["name"] for subset in subsets] or domains)}
     shards = sorted(written, key=lambda shard: (SPLITS.index(shard["split"]), shard["draw"], rank[subset_of(shard)]))
-    (out / TOKENIZER_FILE).write_bytes(packer.tokenizer.to_json().encode())
-    files = [FileEntry.of(out, TOKENIZER_FILE), *(FileEntry(**file) for shard in shards for file in shard["files"])]
+    files = [FileEntry.written(out, TOKENIZER_FILE, packer.tokenizer.to_json().encode())]
+    files += (FileEntry(**file) for shard in shards for file in shard["files"])
     measures = {name: Counter[str]() for name in ("corruption", "span_lengths", "license_tokens")}
     for shard in shards:
         for name, counts in shard["measures"].items():

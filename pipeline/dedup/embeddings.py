@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ...datacards.base.hub_models import name_and_revision
 from ..engine.tasks import Receipt, TaskContext
 from ..stages.pretrained import using_model
+from ..staging.parts import texts_of
 from ..staging.survivors import PartTask
 from .candidates import by_matcher
 from .settings import Semantic
@@ -54,12 +55,12 @@ class EmbedTask(PartTask):
 
     def run(self, context: TaskContext) -> Receipt:
         staging = self.staging
-        entries = staging.entries(self.part)
+        entries, read = staging.entries(self.part), staging.text_reader(self.part)
         with context.create(staging.file("embeddings", self.name)) as file:
             for first in range(0, len(entries), _DOCUMENTS_AT_ONCE):
                 context.advance(int(entries["start"][first]))
                 some = entries[first : first + _DOCUMENTS_AT_ONCE]
-                vectors = embed(self.settings.model, staging.texts(self.part, some).to_pylist())
+                vectors = embed(self.settings.model, texts_of(read, some).to_pylist())
                 for matcher, rows, _ in by_matcher(some):
                     if not matcher.text_is_content:
                         vectors[rows] = 0

@@ -28,9 +28,11 @@ class Phase(beam.PTransform):  # type: ignore[misc]
         super().__init__(label=assignment.phase)
         self.descriptors = descriptors
         self.assignment = assignment
+        self.reshuffles = True  # or most runners would leave all the tasks to one worker
 
     def expand(self, begin: Any) -> Any:
-        return begin | "Tasks" >> beam.Create(self.descriptors) | "Run" >> beam.Map(execute, self.assignment)
+        tasks = begin | "Tasks" >> beam.Create(self.descriptors, self.reshuffles)
+        return tasks | "Run" >> beam.Map(execute, self.assignment)
 
     def start(self, runner: Any, flags: Sequence[str] = (), **options: Any) -> Any:
         pipeline = beam.Pipeline(runner, PipelineOptions(list(flags), pipeline_type_check=False, **options))

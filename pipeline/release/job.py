@@ -176,9 +176,7 @@ def _publish(
     recipe, out = plan.recipe, workspace.out
     files = [FileEntry(**file) for receipt in written for file in receipt["files"]]
     files += inherit_tombstones((release for _, release in plan.parents), out)
-    for path, content in plan.carried.items():
-        (out / path).write_bytes(content)
-        files.append(FileEntry.of(out, path))
+    files += [FileEntry.written(out, path, content) for path, content in plan.carried.items()]
     counts = {decision: sum(receipt["counts"].get(decision, 0) for receipt in written) for decision in DECISIONS}
     shards = [shard for receipt in written for shard in receipt["shards"]]
     fields = {"counts": draft.counts | counts, "details": draft.details | {"shards": shards}}
@@ -188,8 +186,8 @@ def _publish(
     tasks = tasks_of_job(runner, workspace.work, len(parts))
     survey = survey_of(Artifact(out, manifest), tasks, parts)
     if decontaminator := plan.prepared["decontamination"]:
-        (out / CONTAMINATION_FILE).write_bytes(contamination_report(decontaminator, survey.total.ledger))
-        manifest = with_files(manifest, [FileEntry.of(out, CONTAMINATION_FILE)])
+        report = contamination_report(decontaminator, survey.total.ledger)
+        manifest = with_files(manifest, [FileEntry.written(out, CONTAMINATION_FILE, report)])
     own_pii = (recipe.for_source(source).pii for source in recipe.sources if source.pii)
     names = [FileNames(pii, plan.prepared["takedown"]) for pii in (recipe.pii, *own_pii)]
     toml = recipe.to_toml(out, lambda path: reduce(lambda path, each: each.recipe_path(path), names, path))

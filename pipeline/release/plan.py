@@ -4,6 +4,7 @@ import logging
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ...datacards.artifacts.doc_id import DOC_ID_VERSION, Identity, has_key_of, path_hashes
@@ -16,7 +17,7 @@ from ...datacards.artifacts.manifest import (
     software_versions,
 )
 from ...datacards.base.errors import UsageError
-from ...datacards.base.location import Location, PathLike
+from ...datacards.base.location import Location, PathLike, at_once
 from ...objectives.tokenization.tokenizer import Tokenizer, load_tokenizer
 from ..dedup.embeddings import embed
 from ..dedup.validation_split import SPLIT_VERSION
@@ -162,7 +163,9 @@ def plan_build(
     for source in recipe.sources:
         source.check_own_code(planning, f'{place}: source "{source.name}"')
     skip = [*ours, *planning.not_sources]
-    sources = [files_of(source, f'{place}: source "{source.name}"', skip) for source in recipe.sources]
+    finds = [partial(files_of, source, f'{place}: source "{source.name}"', skip) for source in recipe.sources]
+    remote = (path for source in recipe.sources for path in map(Location, source.path) if not path.is_local)
+    sources = at_once(next(remote, out), finds)
     told = tuple(map(with_kind_told, recipe.sources, sources))
     for rank, source in enumerate(told):
         sources[rank], others = kind_of(source).prepare(sources[rank], source)

@@ -27,6 +27,7 @@ from ..sources.batches import PortionReader
 from ..sources.portions import Portion
 from ..stages.apply import STAGED_ROWS, Screened, screen_and_measure
 from ..staging.parts import ENTRY, Part, Staging
+from ..staging.text_files import text_writer
 from .file_names import FileNames
 from .signals_table import Columns, stage_signals
 
@@ -126,7 +127,8 @@ class ScanTask:
             def create(kind: str) -> pa.NativeFile:
                 return stack.enter_context(context.send(staging.file(kind, name)))
 
-            text, rows, entries, keys = map(create, ("text", "rows", "entries", "keys"))
+            write_text = stack.enter_context(text_writer(staging.file("text", name), context))
+            rows, entries, keys = map(create, ("rows", "entries", "keys"))
             fingerprints = None
             if self.recipe.split.needs_fingerprints and not self.recipe.dedup.cuts:
                 fingerprints = ScannedFingerprints(
@@ -142,7 +144,7 @@ class ScanTask:
                     row_bytes += own.nbytes
                 row_writer.write_batch(batch.rows)
                 data, bounds = string_buffers(batch.survivors.text)
-                text.write(data[bounds[0] : bounds[-1]])
+                write_text(data[bounds[0] : bounds[-1]])
                 if len(batch.survivors):
                     pieces.append(entries_of(batch.survivors, text_bytes))
                     if fingerprints:

@@ -4,7 +4,7 @@ A scan leaves parts of bounded size. Each has a row for every record, and for it
 filter dropped) their redacted text and a fixed-size entry, both of which can be read for one document at a time.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from itertools import pairwise
@@ -18,9 +18,10 @@ from ...datacards.base.location import TEMPORARY_SUFFIX, Location, at_once
 from ..engine.shuffle import Piece, Records, Shuffle, write_buckets
 from ..engine.tasks import TaskContext
 from ..kernels.minhash import PERMUTATIONS
+from .text_files import Read, range_reader, text_reader
 
 # Raise it when a file of the work folder changes its form, so that older remains are not resumed.
-WORK_VERSION = 6
+WORK_VERSION = 7
 # `text_hash` and `signature` are filled in by the matcher of the document's kind.
 ENTRY = np.dtype(
     [("doc_id", "S32"), ("text_hash", "V16"), ("start", "<i8"), ("bytes", "<i8"), ("signature", "<u4", PERMUTATIONS)]
@@ -103,19 +104,16 @@ class Staging:
     def entries(self, part: int) -> Records:
         return np.frombuffer(self.file("entries", self.parts[part].name).read_bytes(), ENTRY)
 
-    def texts(self, part: int, entries: Records) -> pa.StringArray:
-        """The texts of consecutive entries of a part."""
-        bounds = np.append(0, np.cumsum(entries["bytes"])).astype(np.int32)
-        start = int(entries["start"][0]) if len(entries) else 0
-        content = self.file("text", self.parts[part].name).read_range(start, int(bounds[-1]))
-        return pa.StringArray.from_buffers(len(entries), pa.py_buffer(bounds), content)
+    def text_reader(self, part: int) -> Read:
+        return text_reader(self.file("text", self.parts[part].name), self.parts[part].text_bytes)
 
     def entries_at(self, refs: Refs) -> Records:
         entries, order = np.empty(len(refs), ENTRY), np.argsort(refs)
 
         def fill(rows: NDArray[np.int64]) -> None:
             positions, file = position_of(refs[rows]), self.file("entries", self.parts[refs[rows[0]] >> 32].name)
-            for run, content in _read_runs(file, positions * ENTRY.itemsize, (positions + 1) * ENTRY.itemsize):
+            starts = positions * ENTRY.itemsize
+            for run, content in self._read_runs(range_reader(file), starts, starts + ENTRY.itemsize):
                 entries.view(_RAW)[rows[run]] = np.frombuffer(content, _RAW)[positions[run] - positions[run.start]]
 
         of_parts = np.split(order, np.flatnonzero(np.diff(part_of(refs[order]))) + 1) if len(refs) else []
@@ -128,23 +126,25 @@ class Staging:
             return [b""] * len(entries)
         starts, ends = entries["start"], entries["start"] + entries["bytes"]
         return [
-            content[start - starts[run.start] : end - starts[run.start]]
-            for run, content in _read_runs(self.file("text", self.parts[part].name), starts, ends)
+            bytes(content[start - starts[run.start] : end - starts[run.start]])
+            for run, content in self._read_runs(self.text_reader(part), starts, ends)
             for start, end in zip(starts[run], ends[run], strict=True)
         ]
 
+    def _read_runs(
+        self, read: Read, starts: NDArray[np.int64], ends: NDArray[np.int64]
+    ) -> Iterator[tuple[slice, pa.Buffer]]:
+        """Each run of the sorted spans that lie near each other, and the bytes from its start to its end."""
+        gap = _LOCAL_GAP_BYTES if self.work.is_local else _REMOTE_GAP_BYTES
+        for first, last in pairwise([0, *(np.flatnonzero(starts[1:] - ends[:-1] > gap) + 1).tolist(), len(starts)]):
+            yield slice(first, last), read(int(starts[first]), int(ends[last - 1] - starts[first]))
 
-def _read_runs(file: Location, starts: NDArray[np.int64], ends: NDArray[np.int64]) -> Iterator[tuple[slice, bytes]]:
-    """Each run of the sorted spans that lie near each other, and the bytes from its start to its end."""
-    gap = _LOCAL_GAP_BYTES if file.is_local else _REMOTE_GAP_BYTES
-    read = _reader(file)
-    for first, last in pairwise([0, *(np.flatnonzero(starts[1:] - ends[:-1] > gap) + 1).tolist(), len(starts)]):
-        yield slice(first, last), read(int(ends[last - 1] - starts[first]), int(starts[first]))
 
-
-def _reader(file: Location) -> Callable[[int, int], bytes]:
-    """From a size and a start to the bytes. A local file stays open, and a remote one is spared that request."""
-    return file.open().read_at if file.is_local else lambda size, start: bytes(file.read_range(start, size))
+def texts_of(read: Read, entries: Records) -> pa.StringArray:
+    """Of consecutive entries of a part, from its `text_reader`."""
+    bounds = np.append(0, np.cumsum(entries["bytes"])).astype(np.int32)
+    start = int(entries["start"][0]) if len(entries) else 0
+    return pa.StringArray.from_buffers(len(entries), pa.py_buffer(bounds), read(start, int(bounds[-1])))
 
 
 class Staged:
@@ -152,10 +152,10 @@ class Staged:
 
     def __init__(self, staging: Staging) -> None:
         self.entries_at = staging.entries_at
-        self._reader = lru_cache(_OPEN_FILES)(lambda part: _reader(staging.file("text", staging.parts[part].name)))
+        self._reader = lru_cache(_OPEN_FILES)(staging.text_reader)
 
     def text_at(self, ref: int, entry: np.void) -> bytes:
-        return self._reader(ref >> 32)(int(entry["bytes"]), int(entry["start"]))
+        return bytes(self._reader(ref >> 32)(int(entry["start"]), int(entry["bytes"])))
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from ..engine.tasks import TaskContext
 from ..kernels.arrow_buffers import code_point_offsets, with_values
 from ..stages.contract import Edit
 from ..stages.edits import apply_edits, replacements
-from .parts import Staging, position_of
+from .parts import Staging, position_of, texts_of
 from .records import CUT, CUT_KINDS, VERDICT, is_duplicate
 
 _CHUNK_BYTES = 8 << 20
@@ -64,10 +64,11 @@ class Survivors:
         """The kept documents in order, a few megabytes at a time."""
         borders = np.flatnonzero(np.diff(self.entries["start"] // _CHUNK_BYTES)) + 1
         runs = [run for run in np.split(np.arange(len(self.entries)), borders) if self.is_kept[run].any()]
+        read = self._staging.text_reader(self._part)
         ahead = 1 if self._staging.work.is_local else _CHUNKS_AT_ONCE
         for first in range(0, len(runs), ahead):
             some = runs[first : first + ahead]
-            reads = [partial(self._staging.texts, self._part, self.entries[run[0] : run[-1] + 1]) for run in some]
+            reads = [partial(texts_of, read, self.entries[run[0] : run[-1] + 1]) for run in some]
             for run, texts in zip(some, at_once(self._staging.work, reads), strict=True):
                 context.advance(int(self.entries["start"][run[0]]))
                 positions = run[self.is_kept[run]]

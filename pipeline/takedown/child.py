@@ -170,8 +170,7 @@ class ChildRelease:
         left = {item for item, _, is_published in ledger.items if is_published}
         for name, benchmark in report.items():
             benchmark["in_release"] = [item for item in benchmark["in_release"] if f"{name}:{item}" in left]
-        (self._out / CONTAMINATION_FILE).write_bytes(json.dumps(report, indent=1).encode() + b"\n")
-        return FileEntry.of(self._out, CONTAMINATION_FILE)
+        return FileEntry.written(self._out, CONTAMINATION_FILE, json.dumps(report, indent=1).encode() + b"\n")
 
     def recipe(self) -> dict[str, Any]:
         """The parent's, with its paths relative to the child."""

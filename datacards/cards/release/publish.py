@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from ...artifacts.details import ReleaseDetails, ReleaseSettings
-from ...artifacts.manifest import Artifact, FileEntry, Release, ReleaseManifest, publish
+from ...artifacts.manifest import Artifact, FileEntry, Release, ReleaseManifest, publish, write_card_files
 from ...artifacts.schemas import SPLITS
 from ...base.location import Location
 from ...parts.tasks import Tasks
@@ -52,10 +52,7 @@ def write_cards(
         figures["comparisons"] = list(comparisons)
     rows = [part.extent(split) for split in range(len(SPLITS)) for part in survey.parts]
     files = tasks.run("attribution", partial(write_attribution, Brief.of(release.manifest).own_credits, out), [rows])
-    for name, text in render_cards(release.manifest, figures).items():
-        (out / name).write_bytes(text.encode())
-        files.append(FileEntry.of(out, name, card=True))
-    return Cards(figures, files)
+    return Cards(figures, files + write_card_files(out, render_cards(release.manifest, figures)))
 
 
 def render_cards(manifest: ReleaseManifest, figures: dict[str, Any]) -> dict[str, str]:

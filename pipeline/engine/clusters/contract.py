@@ -8,6 +8,7 @@ class Startable(Protocol):
     """A phase, as a Beam transform that makes its own pipeline."""
 
     label: str
+    reshuffles: bool
 
     def start(self, runner: Any, flags: Sequence[str] = ()) -> Any: ...
 
