@@ -10,7 +10,7 @@ from types import ModuleType
 
 # Arrow reads this as it starts. With its own allocator, it could not use what NumPy has freed.
 ONE_ALLOCATOR = {"ARROW_DEFAULT_MEMORY_POOL": "system"}
-_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # glibc's numbers for them
+_TRIM_THRESHOLD, _TOP_PAD, _MMAP_THRESHOLD = -1, -2, -3  # glibc's numbers for them
 _BEAM_CONNECTORS = ("apache_beam.io.aws.s3filesystem", "apache_beam.io.gcp.bigquery")
 
 
@@ -25,6 +25,7 @@ def _reuse_freed_memory() -> None:
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_MMAP_THRESHOLD, 32 << 20)
         mallopt(_TRIM_THRESHOLD, 192 << 20)
+        mallopt(_TOP_PAD, 64 << 20)  # or a thread's heaps are unmapped whenever they empty
         os.environ.update(ONE_ALLOCATOR)
 
 
