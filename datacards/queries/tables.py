@@ -23,7 +23,6 @@ class Tables:
         folder: Location,
         files: Iterable[FileEntry],
         schemas: Mapping[str, pa.Schema] = LATEST,
-        cores: int | None = None,
     ) -> None:
         """Only the listed files are read, whatever else lies in the folder."""
         import duckdb  # slow to import, and a build does without it
@@ -32,7 +31,7 @@ class Tables:
         self._paths = [file.path for file in files]
         # What does not fit in the memory spills into this folder, which only its owner can read.
         self._spill = tempfile.TemporaryDirectory(prefix="corpusmith-")
-        threads = min(cores or usable_cores(), usable_cores(), _MOST_THREADS)
+        threads = min(usable_cores(), _MOST_THREADS)
         limits: dict[str, Any] = {"memory_limit": f"{_MEGABYTES_A_THREAD * max(threads, 2)}MB", "threads": threads}
         self.connection = duckdb.connect(
             config={"autoinstall_known_extensions": False, "temp_directory": self._spill.name, **limits}
@@ -49,8 +48,8 @@ class Tables:
         )
 
     @classmethod
-    def of(cls, release: Release, cores: int | None = None) -> Self:
-        return cls(release.location, release.manifest.files, table_schemas(release.manifest), cores)
+    def of(cls, release: Release) -> Self:
+        return cls(release.location, release.manifest.files, table_schemas(release.manifest))
 
     def add_view(self, name: str, prefix: str, schema: pa.Schema) -> None:
         filesystem, folder = self._folder.resolve()

@@ -122,11 +122,12 @@ def test_ties_do_not_make_a_top_share_larger(graded):
     assert select(graded.path, top={"1": 0.25}, dry_run=True)["selected"] == 8
 
 
-def test_sql_that_leaves_ties_open_chooses_the_same_with_any_number_of_cores(many_parts):
+def test_sql_that_leaves_ties_open_chooses_the_same_with_any_number_of_cores(many_parts, monkeypatch):
     where = "row_number() OVER (PARTITION BY language ORDER BY copies) <= 100"
 
     def staying(cores):
-        with Tables.of(many_parts, cores) as tables:
+        monkeypatch.setattr("corpusmith.datacards.queries.tables.usable_cores", lambda: cores)
+        with Tables.of(many_parts) as tables:
             Fates.decide(Records(many_parts, tables), checked_criteria(where, None, None, 0))
             return tables.rows("SELECT doc_id FROM fates WHERE method IS NULL ORDER BY doc_id")
 

@@ -101,8 +101,9 @@ def test_nested_fields(depth, reason):
     assert read("a.jsonl", line + '{"text": "b"}\n').reasons == [reason, None]
 
 
-@pytest.mark.parametrize(("depth", "reason"), [(2000, None), (100_000, "too_large")])
+@pytest.mark.parametrize(("depth", "reason"), [(4094, None), (4095, "too_large"), (100_000, "too_large")])
 def test_nested_elements(depth, reason):
+    """`html` and `body` are two of the 4,096 levels."""
     assert read("a.html", "<div>" * depth + "text").reasons == [reason]
 
 
