@@ -16,7 +16,7 @@ from data_folder import parser_with_data
 from resiliparse.parse.html import HTMLTree
 from web_pages import NEWS, SNIPPETS, WCXB_DEV, WCXB_TEST, read_pages, set_f1, words
 
-from corpusmith.pipeline.readers.documents.html_text import flat_body, page_layout
+from corpusmith.pipeline.readers.documents.html_text import page_layout
 from corpusmith.pipeline.readers.extraction.boosted_trees import UNIT, BoostedTrees
 from corpusmith.pipeline.readers.extraction.features import NAMES, Features
 from corpusmith.pipeline.readers.extraction.main_content import choose_blocks
@@ -55,8 +55,7 @@ class Example:
     """A page with a label for each block: the share of its words that are main text."""
 
     def __init__(self, page: dict) -> None:
-        tree = HTMLTree.parse(page.pop("html"))
-        self.page, self.layout = page, page_layout(tree, flat_body(tree))
+        self.page, self.layout = page, page_layout(HTMLTree.parse(page.pop("html")))
         if self.layout is None:
             return
         blocks = self.layout.blocks

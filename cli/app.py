@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from ..datacards.base.errors import CorpusmithError, UsageError
-from ..datacards.base.own_process import leave_out_beam_connectors, take_over_process
+from ..datacards.base.own_process import take_over_process
 from ..datacards.storage.faults import storage_fault
 from . import commands
 from .views.terminal import LogPrinter, print_error
@@ -44,8 +44,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status: 0 done, 1 a check failed or the work broke, 2 a wrong call."""
     words = list(sys.argv[1:] if arguments is None else arguments)
     take_over_process()
-    if "--" not in words:  # another runner may stage its files through a connector
-        leave_out_beam_connectors()
     # Nothing here multiplies matrices through OpenBLAS, whose idle threads spin as they start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # torch's threads spin for milliseconds while they wait. Beside any other busy process that costs twenty-fold.

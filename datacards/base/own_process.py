@@ -11,6 +11,7 @@ from types import ModuleType
 # Arrow reads this as it starts. With its own allocator, it could not use what NumPy has freed.
 ONE_ALLOCATOR = {"ARROW_DEFAULT_MEMORY_POOL": "system"}
 _TRIM_THRESHOLD, _TOP_PAD, _MMAP_THRESHOLD = -1, -2, -3  # glibc's numbers for them
+_LARGE_IMPORT = 50  # modules. What is frozen is never collected, so it must happen seldom
 _BEAM_CONNECTORS = ("apache_beam.io.aws.s3filesystem", "apache_beam.io.gcp.bigquery")
 
 
@@ -26,7 +27,7 @@ def _reuse_freed_memory() -> None:
         mallopt(_MMAP_THRESHOLD, 32 << 20)
         mallopt(_TRIM_THRESHOLD, 192 << 20)
         mallopt(_TOP_PAD, 64 << 20)  # or a thread's heaps are unmapped whenever they empty
-        os.environ.update(ONE_ALLOCATOR)
+        os.environ.update(ONE_ALLOCATOR | os.environ)
 
 
 def _spare_imports_the_collector() -> None:
@@ -35,7 +36,7 @@ def _spare_imports_the_collector() -> None:
 
     def freeze_after_imports(phase: str, _: object) -> None:
         nonlocal modules
-        if phase == "start" and len(sys.modules) > modules:
+        if phase == "start" and len(sys.modules) > modules + _LARGE_IMPORT:
             modules = len(sys.modules)
             gc.freeze()
 
@@ -45,7 +46,11 @@ def _spare_imports_the_collector() -> None:
 
 
 def leave_out_beam_connectors() -> None:
-    """Beam imports the clients of S3, BigQuery and MongoDB, which doubles its start. Our engines use none of them."""
-    if "apache_beam" not in sys.modules:
+    """Beam imports the clients of S3, BigQuery and MongoDB, which doubles its start. Our engines use none of them.
+
+    A user's program keeps them, and so does a filter or a reader whose module imports Beam.
+    """
+    is_ours = take_over_process.cache_info().currsize
+    if is_ours and "apache_beam" not in sys.modules:
         sys.modules.update(dict.fromkeys(_BEAM_CONNECTORS))  # type: ignore[arg-type]  # Beam takes them as not installed
         sys.modules["apache_beam.io.mongodbio"] = ModuleType("mongodbio")

@@ -13,6 +13,7 @@ from typing import Any
 from ...datacards.base.errors import CorpusmithError, UsageError
 from ...datacards.base.location import Location
 from ...datacards.base.machine import usable_cores
+from ...datacards.base.own_process import leave_out_beam_connectors
 from ...datacards.base.progress import Progress, no_progress
 from ...datacards.storage.faults import if_reachable
 from .assignment import TICKETS, Assignment, withdraw_all
@@ -69,6 +70,8 @@ class Engine:
                 self._runner = None
 
     def _open_runner(self, text_bytes: int) -> AbstractContextManager[Runner]:
+        if not self._beam_options:  # another runner may stage its files through one
+            leave_out_beam_connectors()
         # Beam and Dask take a second each to import, which a wrong call need not wait for.
         from .runners import ChosenRunner, Threads
 

@@ -37,7 +37,7 @@ _CITATIONS = _phrases("[edit]", "[citation needed]")
 
 @subroutine
 def _may_hold(codes: Codes, phrase: NDArray[np.uint8]) -> bool:
-    """By three of its letters. It has no branch, so that it is vectorised."""
+    """By three of the phrase's first six letters, which it must have. There is no branch, so it is vectorised."""
     first, fifth, sixth, is_there = phrase[0] | 32, phrase[4] | 32, phrase[5] | 32, False
     for at in range(len(codes) - 5):
         is_there |= (codes[at] | 32 == first) & (codes[at + 4] | 32 == fifth) & (codes[at + 5] | 32 == sixth)

@@ -1,6 +1,6 @@
 """A part's file of text: the texts of its survivors, end to end.
 
-In a bucket it is compressed, because sending text there and back takes longer than that does. It is then a series of
+In a bucket it is compressed, which costs less than the transfers that it saves. It is then a series of
 Zstandard frames of one expanded size, after a table of where each begins, so that any stretch can be read by itself.
 """
 
@@ -55,7 +55,8 @@ def range_reader(location: Location) -> Read:
 def text_reader(location: Location, text_bytes: int) -> Read:
     if location.is_local:
         return range_reader(location)
-    bounds = np.frombuffer(location.read_range(0, index_bytes(range(text_bytes // _FRAME_BYTES + 1))), "<i8").tolist()
+    all_frames = range(text_bytes // _FRAME_BYTES + 1)  # the last is shorter, and may be empty
+    bounds = np.frombuffer(location.read_range(0, index_bytes(all_frames)), "<i8").tolist()
 
     def read(start: int, size: int) -> pa.Buffer:
         if not size:

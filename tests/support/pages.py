@@ -1,6 +1,7 @@
 """Web pages, and their text."""
 
-from corpusmith.pipeline.readers.documents.html import parse_page
+from resiliparse.parse.html import HTMLTree
+
 from corpusmith.pipeline.readers.documents.html_text import page_text
 
 PROSE = [
@@ -13,7 +14,7 @@ PROSE = [
 
 
 def text_of(page, main_content=True, markdown=False):
-    return page_text(*parse_page(page), main_content, markdown)
+    return page_text(HTMLTree.parse(page), main_content, markdown)
 
 
 def paragraphs(texts):

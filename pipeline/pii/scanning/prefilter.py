@@ -14,7 +14,7 @@ from typing import cast
 
 import hyperscan
 import numpy as np
-from llvmlite.binding import get_host_cpu_features
+from numba.core.codegen import get_host_cpu_features
 from numpy.typing import NDArray
 
 from ...kernels.jit import kernel
@@ -47,7 +47,7 @@ class _Expressions:
 
     @cached_property
     def _database(self) -> hyperscan.Database:
-        origin = repr([self._expressions, hyperscan.__version__, get_host_cpu_features().flatten()]).encode()
+        origin = repr([self._expressions, hyperscan.__version__, get_host_cpu_features()]).encode()
         module = Path(__file__)
         code = kept_table(module, f"{zlib.crc32(origin):08x}", origin + module.read_bytes(), self._compiled)
         return hyperscan.loadb(code.tobytes(), hyperscan.HS_MODE_BLOCK)

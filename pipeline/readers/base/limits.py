@@ -10,6 +10,7 @@ PARSER_SECONDS = 20.0
 MAX_PIXELS = 64_000_000  # of an image, each of which takes 4 bytes when decoded
 MAX_FIELD_DEPTH = 100
 MAX_HTML_DEPTH = 4096
+MAX_HTML_TEMPLATES = 10_000  # the parser writes nested ones out by recursion, and would overflow its stack
 MAX_ARCHIVE_DEPTH = 4
 # Text compresses 3 to 10 times, and the most repetitive logs 200 times. Small files may have any ratio.
 MAX_RATIO = 1000

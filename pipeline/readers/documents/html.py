@@ -1,5 +1,6 @@
 """A web page: its text, and what it says about its own address, licence and use."""
 
+import re
 from typing import Any
 
 import msgspec
@@ -8,12 +9,14 @@ from resiliparse.parse.html import HTMLTree
 from ..base import limits
 from ..base.content import Content, joined
 from ..base.records import Record, Rejection, Unreadable
-from ..markup.flat_tree import FlatTree
 from ..markup.xhtml import as_html
 from ..rights.opt_out_tags import page_opt_out
 from ..rights.page_license import page_license
-from .html_text import flat_body, page_text
+from .html_text import page_text
 from .page_encoding import decode_page
+
+_DEEP = "* > " * 63 + ":first-child"  # siblings are equally deep, so one of them will do
+_TEMPLATE = re.compile("<template", re.IGNORECASE)
 
 
 def read_html(content: Content) -> Record | Rejection:
@@ -29,14 +32,13 @@ def read_page(page: bytes, content: Content, label: str | None = None, is_xhtml:
     _check_size(page)
     markup, decoding = decode_page(page, content, label, is_html=True)
     markup, settings = markup.removeprefix("\ufeff"), content.settings
-    tree, flat = parse_page(markup, is_xhtml)
+    tree = parse_page(markup, is_xhtml)
     root: Any = tree.document
     canonical = root.query_selector('link[rel="canonical" i][href^="http"]')
-    title, license = " ".join((tree.title or "").split()), page_license(root, flat.markup)
-    extractor = content.extractor
+    title, license = " ".join((tree.title or "").split()), page_license(root, markup)
     return Record(
         1,
-        extractor(markup) if extractor else page_text(tree, flat, settings.main_content, settings.markdown),
+        content.extractor(markup) if content.extractor else page_text(tree, settings.main_content, settings.markdown),
         url=None if canonical is None else canonical.getattr("href"),
         license=license,
         metadata=msgspec.json.encode({"title": title} if title else {}).decode(),
@@ -46,18 +48,36 @@ def read_page(page: bytes, content: Content, label: str | None = None, is_xhtml:
     )
 
 
-def parse_page(markup: str, is_xhtml: bool = False) -> tuple[HTMLTree, FlatTree]:
-    """A page that is nested too deep is refused here, before anything walks its tree."""
-    tree = HTMLTree.parse(as_html(markup, is_xhtml))
-    return tree, flat_body(tree)
+def parse_page(markup: str, is_xhtml: bool = False) -> HTMLTree:
+    tree = HTMLTree.parse(markup := as_html(markup, is_xhtml))
+    if tree.document.query_selector(f"template, {_DEEP}") is not None:  # nearly every page has neither
+        _check_depth(tree.document)
+        _check_templates(markup)
+    return tree
 
 
 def converted_text(markup: str, content: Content) -> str:
     """The text of HTML that is no web page, and so has no menus to leave out."""
     _check_size(markup)
-    return page_text(*parse_page(markup), main_content=False, markdown=content.settings.markdown)
+    return page_text(parse_page(markup), main_content=False, markdown=content.settings.markdown)
 
 
 def _check_size(page: bytes | str) -> None:
     if len(page) > limits.MAX_HTML_BYTES:
         raise Unreadable("too_large", f"the page is over {limits.MAX_HTML_BYTES >> 20} MiB")
+
+
+def _check_depth(root: Any) -> None:
+    if root.query_selector(_DEEP) is None:
+        return
+    level = [root]
+    for _ in range(limits.MAX_HTML_DEPTH + 1):
+        if not (level := [child for element in level for child in element.children.values()]):
+            return
+    raise Unreadable("too_large", f"the page is nested more than {limits.MAX_HTML_DEPTH:,} elements deep")
+
+
+def _check_templates(markup: str) -> None:
+    """What a template holds is not among its children, so only their number bounds how deep they are nested."""
+    if len(_TEMPLATE.findall(markup)) > limits.MAX_HTML_TEMPLATES:
+        raise Unreadable("too_large", f"the page has more than {limits.MAX_HTML_TEMPLATES:,} templates")

@@ -2,8 +2,6 @@
 
 from typing import Any, NamedTuple
 
-from ..base import limits
-from ..base.records import Unreadable
 from ..extraction.main_content import choose_blocks, score_blocks
 from ..extraction.outline import Outline
 from ..markup import cues
@@ -23,18 +21,9 @@ class Layout(NamedTuple):
     tables: Integers  # for each block, its table of data or 0
 
 
-def flat_body(tree: Any) -> FlatTree:
-    # For a page of frames, `tree.body` is not None but an element that does not exist.
-    body = tree.document.query_selector("body")
-    flat = FlatTree("<body></body>" if body is None else body.html)
-    if flat.depth >= limits.MAX_HTML_DEPTH:
-        raise Unreadable("too_large", f"the page is nested more than {limits.MAX_HTML_DEPTH:,} elements deep")
-    return flat
-
-
-def page_text(tree: Any, flat: FlatTree, main_content: bool, markdown: bool = False) -> str:
-    """`flat` is the tree's `flat_body`. Formulas in the tree are replaced by their text."""
-    if (layout := page_layout(tree, flat)) is None:
+def page_text(tree: Any, main_content: bool, markdown: bool = False) -> str:
+    """Formulas in the tree are replaced by their text."""
+    if (layout := page_layout(tree)) is None:
         return ""
     kept = layout.blocks.size > 0
     if main_content:
@@ -43,11 +32,15 @@ def page_text(tree: Any, flat: FlatTree, main_content: bool, markdown: bool = Fa
     return render(*layout, kept, markdown)
 
 
-def page_layout(tree: Any, flat: FlatTree) -> Layout | None:
+def page_layout(tree: Any) -> Layout | None:
     """None for a page that shows no text."""
-    is_restyled = apply_style_sheet(tree.document)
-    if (flat.all_marks & cues.FORMULA and write_formulas(tree)) or is_restyled:
-        flat = flat_body(tree)
+    # For a page of frames, `tree.body` is not None but an element that does not exist.
+    if (body := tree.document.query_selector("body")) is None:
+        return None
+    apply_style_sheet(tree.document)
+    flat = FlatTree(body.html)
+    if flat.all_marks & cues.FORMULA and write_formulas(tree):
+        flat = FlatTree(body.html)
     shown = shown_nodes(flat)
     blocks = Blocks(flat, shown)
     return Layout(flat, shown, blocks, data_tables(flat, blocks)) if len(blocks.size) else None

@@ -171,9 +171,7 @@ def _ends_as_stated(held: bytearray, header: _Header) -> bool:
         return False
     after = held[end : end + _GLANCE]
     has_trailer, leads_on = after.startswith(_TRAILER), _starts_a_record(after.lstrip(b"\r\n"))
-    if leads_on and not holds(
-        memoryview(held)[start:end], b"WARC-Record-ID: "
-    ):  # a long needle is the quickest to rule out
+    if leads_on and not holds(memoryview(held)[start:end], b"WARC-Record-ID: "):
         return True
     inner = [found.start() for found in _START.finditer(held, start, end)]
     if not has_trailer:

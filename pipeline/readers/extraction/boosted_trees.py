@@ -32,7 +32,10 @@ class BoostedTrees:
             splits[row] = NAMES.index(name), limit, place_of(low), place_of(high)
             return 2 * row + 1
 
-        self._trees = np.array([(len(splits), place_of(tree), len(splits)) for tree in trees], np.int32)
+        self._trees = np.empty((len(trees), 3), np.int32)
+        for number, tree in enumerate(trees):
+            first_split, root = len(splits), place_of(tree)
+            self._trees[number] = first_split, root, len(splits)
         self._splits = np.array(splits, _SPLIT)
         self._features, self._splits["feature"] = np.unique(self._splits["feature"], return_inverse=True)
 

@@ -38,12 +38,12 @@ NODE = np.dtype(
 
 
 class FlatTree:
-    """Node 0 is the body. `depth` is that of its innermost element, where the body's own is 1."""
+    """Node 0 is the body."""
 
     def __init__(self, body_markup: str) -> None:
         self.markup = body_markup.encode()
         self.data = np.frombuffer(self.markup, np.uint8)
-        self.nodes, self.depth = _scan(self.data, cues.cue_table())
+        self.nodes = _scan(self.data, cues.cue_table())
         self.parent: Integers = self.nodes["parent"]
         self.end: Integers = self.nodes["end"]
         self.marks: Integers = self.nodes["marks"].copy()
@@ -129,12 +129,12 @@ def _is_blank(data: Bytes, start: int, stop: int) -> bool:
 
 
 @kernel
-def _scan(data: Bytes, table: Integers) -> tuple[Rows, int]:
+def _scan(data: Bytes, table: Integers) -> Rows:
     tags = 0
     for at in range(len(data)):
         tags += data[at] == OPEN
     nodes = np.empty(2 * tags, NODE)
-    at = count = inside = around = last_marks = depth = deepest = 0
+    at = count = inside = around = last_marks = 0
     while at < len(data) - 1 and count < len(nodes):
         start, is_raw = at, count > 0 and nodes[inside].marks & cues.RAW != 0
         if data[at] == OPEN and count > 0:
@@ -143,7 +143,7 @@ def _scan(data: Bytes, table: Integers) -> tuple[Rows, int]:
                 if last_marks & cues.NEVER_SHOWN:
                     count = inside + 1
                 nodes[inside].end = count
-                inside, depth = nodes[inside].parent, depth - 1
+                inside = nodes[inside].parent
                 at, around = find(data, at, CLOSE) + 1, nodes[inside].context
                 continue
             if not is_raw and data[at + 1] in (SLASH, BANG, _QUESTION):
@@ -153,7 +153,7 @@ def _scan(data: Bytes, table: Integers) -> tuple[Rows, int]:
         node.parent, node.start, node.end = inside, start, count + 1
         node.marks = node.roles = node.tag = node.kind = node.size = 0
         if data[at] == OPEN and not is_raw:
-            at, deepest = read_start_tag(node, data, at, table), max(deepest, depth + 1)
+            at = read_start_tag(node, data, at, table)
         else:
             node.marks = cues.TEXT | cues.VOID
             at = find(data, at + 1, OPEN)
@@ -168,10 +168,10 @@ def _scan(data: Bytes, table: Integers) -> tuple[Rows, int]:
             node.marks, node.roles = cues.BLOCK | node.marks & _KEEPS_WHITE_SPACE, 0
         node.stop, node.context, last_marks = min(at, len(data)), around | node.marks, node.marks
         if not node.marks & cues.VOID:
-            inside, around, depth = count, node.context, depth + 1
+            inside, around = count, node.context
         count += 1
     while inside:  # <plaintext> has no end
         nodes[inside].end = count
         inside = nodes[inside].parent
     nodes[0].end = count
-    return nodes[:count], deepest
+    return nodes[:count]

@@ -6,7 +6,6 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from ....datacards.licenses.expressions import license_of
-from ...kernels.byte_search import holds
 from .wording import CONDITIONS, LICENSE_NAME, names_another_work
 
 _LINKS = 'a[rel~="license" i][href], a[href*="creativecommons.org/" i]'
@@ -21,9 +20,8 @@ PLACE, IMAGE, LINK_START, LINK_END = "\ue000", "\ue001", "\ue002", "\ue003"
 _MARKS = re.compile("[\ue000-\ue003]")
 # Not after an initial or a short abbreviation, as in "A. Miller" and "bzw. Inhalt".
 _BREAK = re.compile(r"\n|[|·•。]|(?<!\b\w)(?<!\bbzw)(?<!\binc)[.!?](?=\s)")
+# Python finds a pattern quickly if it starts with a plain letter, and this one is looked for in every page.
 _MENTION = re.compile(r"C(?:reative[\s-][Cc]ommons|C[\s-]BY)")
-# Quicker looks, which rule most pages out. A no-break space is six bytes there.
-_PARTS_OF_MENTIONS, _MENTION_IN_MARKUP = (b"Creative", b"BY"), re.compile(rb"(?s)C(?:reative.{1,6}ommons|C.{1,6}BY)")
 # Before 4.0, a word after the number may be the country of a port.
 _VERSION = re.compile(r"\b(?:4\.0|[1-3]\.[015](?! (?!unported|generic|li[cz]en)\w))\b")
 # All that the name of an open licence may have before its version. Another word could be a condition.
@@ -110,10 +108,14 @@ def _naming_nodes(body: Any) -> Iterator[Any]:
         node = stack.pop()
         text = node.text
         searched += len(text)
-        if node.tag not in _UNSEEN and _MENTION.search(text):
+        if node.tag not in _UNSEEN and mentions_creative_commons(text):
             texts = (child for child in node.child_nodes.values() if child.tag == "#text")
-            yield from (child for child in texts if _MENTION.search(child.text))
+            yield from (child for child in texts if mentions_creative_commons(child.text))
             stack += node.children.values()
+
+
+def mentions_creative_commons(text: str) -> bool:
+    return _MENTION.search(text) is not None
 
 
 def _flattened(block: Any) -> tuple[str, list[tuple[Any, str | None]]]:
@@ -179,10 +181,9 @@ def _notices_in(block: Any) -> Iterator[Notice]:
             yield Notice(*_named(name), element, False, *around)
 
 
-def notices_on(root: Any, markup: bytes) -> list[Notice] | None:
-    """None if there are too many to read. `markup` is the body as the parser writes it."""
+def notices_on(root: Any, may_name_one: bool) -> list[Notice] | None:
+    """None if there are too many to read. `may_name_one` is false if the page does not mention Creative Commons."""
     nodes = list(filter(_is_license_link, select(root, _LINKS)))
-    may_name_one = any(holds(markup, part) for part in _PARTS_OF_MENTIONS) and _MENTION_IN_MARKUP.search(markup)
     if may_name_one and (body := root.query_selector("body")) is not None:
         nodes += islice(_naming_nodes(body), _MOST_NOTICES + 1)
     if len(nodes) > _MOST_NOTICES:

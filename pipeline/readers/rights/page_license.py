@@ -23,6 +23,7 @@ from .notices import (
     conditions_in,
     is_marked,
     license_at,
+    mentions_creative_commons,
     notices_on,
     select,
 )
@@ -64,9 +65,9 @@ class _Statement(NamedTuple):
     is_sure: bool
 
 
-def page_license(root: Any, body: bytes) -> str | None:
-    """None if the page says nothing of itself, and NOASSERTION if what it says is unclear. `body` is its markup."""
-    if (notices := notices_on(root, body)) is None:
+def page_license(root: Any, markup: str) -> str | None:
+    """None if the page says nothing of itself, and NOASSERTION if what it says is unclear."""
+    if (notices := notices_on(root, mentions_creative_commons(markup))) is None:
         return UNKNOWN_LICENSE
     if not (statements := list(_statements(root, notices))):
         return None

@@ -16,7 +16,7 @@ from ..base import limits
 from ..base.content import Content
 from ..base.records import Record, Rejection, Unreadable, too_large
 from ..documents.html import parse_page
-from ..documents.html_text import flat_body, page_text
+from ..documents.html_text import page_text
 from ..documents.page_encoding import decode_page
 from ..rights.book_rights import sets_no_terms
 from ..rights.opt_out_tags import page_opt_out
@@ -55,7 +55,7 @@ def _book(book: Zip, content: Content) -> Record:
         if (size := size + len(page := book.part(chapter, limits.MAX_HTML_BYTES))) > limits.MAX_RECORD_BYTES:
             raise too_large()
         markup, decoding = decode_page(page, content, None, is_html=True)
-        tree, _ = parse_page(markup, is_xhtml=True)
+        tree = parse_page(markup, is_xhtml=True)
         edit, opt_out = edit or decoding, opt_out or page_opt_out(tree.document)
         if chapter not in contents or not _is_mostly_links(tree):
             texts.append(_text(tree, content.settings.markdown))
@@ -104,7 +104,7 @@ def _text(tree: Any, markdown: bool) -> str:
     for mark in reversed(list(tree.document.query_selector_all(_NOTE_MARKS).values())):
         if mark.text.strip().isalnum() and len(mark.text) < 5:  # or it would join the word before it
             mark.text = f"[{mark.text.strip()}]"
-    return page_text(tree, flat_body(tree), main_content=False, markdown=markdown)
+    return page_text(tree, main_content=False, markdown=markdown)
 
 
 def _metadata(package: Element) -> dict[str, Any]:
@@ -130,8 +130,7 @@ def _license(package: Element) -> str | None:
 def _granted(rights: str) -> str:
     """A licence's name, or a sentence as a web page would have it."""
     markup = f"<p>{html.escape(rights)}</p>"
-    tree, flat = parse_page(markup)
-    return license_of(rights) or page_license(tree.document, flat.markup) or UNKNOWN_LICENSE
+    return license_of(rights) or page_license(parse_page(markup).document, markup) or UNKNOWN_LICENSE
 
 
 def _reservation(package: Element) -> str | None:

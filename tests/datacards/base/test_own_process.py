@@ -30,7 +30,7 @@ class Node:
     pass
 
 take_over_process()
-import decimal
+import numpy
 lasting = [[] for _ in range(200_000)]
 node = Node()
 node.itself, watched = node, weakref.ref(node)

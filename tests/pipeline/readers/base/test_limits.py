@@ -107,6 +107,16 @@ def test_nested_elements(depth, reason):
     assert read("a.html", "<div>" * depth + "text").reasons == [reason]
 
 
+@pytest.mark.parametrize("nested", ["<svg><style>" + "<g>" * 5000, "<svg>" + "<link>" * 5000, "<frameset>" * 5000])
+def test_elements_that_nest_only_in_some_places_count_too(nested):
+    assert read("a.html", nested).reasons == ["too_large"]
+
+
+@pytest.mark.parametrize(("count", "reason"), [(10_000, None), (10_001, "too_large"), (200_000, "too_large")])
+def test_nested_templates(count, reason):
+    assert read("a.html", "<p>text</p>" + "<TEMPLATE>" * count).reasons == [reason]
+
+
 def test_nested_archives():
     content, reasons = b"text", []
     for _ in range(5):
