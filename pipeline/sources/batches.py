@@ -1,8 +1,9 @@
 """From a source's files to batches: every record becomes a row, with its `doc_id` and provenance."""
 
 import math
+import threading
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import pyarrow as pa
@@ -13,10 +14,11 @@ from ...datacards.licenses.in_text import license_in_text
 from ..inputs.files import InputFile, requested_ahead
 from ..readers.base import limits
 from ..readers.base.content import content_of
+from ..readers.base.extractors import BUILT_IN
 from ..readers.base.fields import FieldReader, without_field_names
 from ..readers.base.guard import as_unreadable
 from ..readers.base.records import Fields, Record, Rejection, too_large
-from ..readers.registry import open_files
+from ..readers.registry import named_format, open_files
 from ..stages.columns import RECORDS, Intake
 from ..stages.contract import Drop, Edit
 from .portions import Portion
@@ -26,6 +28,9 @@ _BATCH_BYTES = 2 << 20
 _BATCH_RECORDS = 8192
 # A sample of a source without text has to end too.
 _REJECTIONS_A_SAMPLED_DOCUMENT = 100
+# Reading pages needs the GIL nearly all the time, and lets go of it dozens of times a page. Two threads that do it at
+# once only pass the GIL to and fro. So one reads a batch, while the others run the stages over theirs.
+_page_turn = threading.Lock()
 
 _ROW = (
     *("doc_id", "text", "source_id", "url", "license", "license_origin", "created", "metadata", "opt_out"),
@@ -64,6 +69,21 @@ class PortionReader:
         self.notes.setdefault(kind, f"{self._file_name}: {message}")
 
     def batches(self) -> Iterator[Intake]:
+        batches, turn = self._batches(), _page_turn if self._reads_local_pages() else nullcontext()
+        while True:
+            with turn:
+                intake = next(batches, None)
+            if intake is None:
+                return
+            yield intake
+
+    def _reads_local_pages(self) -> bool:
+        source, files = self._source, self._portion.files
+        formats = {source.format or named_format(file.name) for file in files}
+        is_ours = source.extractor == BUILT_IN and not source.reader
+        return is_ours and formats <= {"warc", "html"} and all(file.location.is_local for file in files)
+
+    def _batches(self) -> Iterator[Intake]:
         rows: list[tuple[Any, ...]] = []
         rejected: dict[int, Drop] = {}
         edits: list[tuple[int, Edit]] = []
