@@ -13,9 +13,10 @@ def print_written(
     folder: "PathLike | Location | None", report: Mapping[str, Any], as_text: Callable[[Any], None], as_json: bool
 ) -> None:
     """`folder` is None after a dry run."""
-    from ...datacards.artifacts.manifest import open_artifact
+    from ...datacards.artifacts.manifest import MANIFEST
+    from ...datacards.base.location import Location
 
-    sha256 = None if folder is None else open_artifact(folder).manifest_sha256
+    sha256 = None if folder is None else (Location.of(folder) / MANIFEST).sha256()
     if as_json:
         print_json({**report, "manifest_sha256": sha256})
         return

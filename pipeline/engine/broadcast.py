@@ -8,6 +8,8 @@ from contextvars import ContextVar
 from functools import lru_cache
 from typing import Any
 
+import pyarrow as pa
+
 from ...datacards.base.location import Location
 from ..inputs.files import stamp_of
 from .tasks import TaskContext
@@ -19,7 +21,8 @@ _ticket: ContextVar[str | None] = ContextVar("ticket", default=None)
 def broadcast(work: Location, name: str, value: Any, context: TaskContext | None = None) -> None:
     """A task that makes the value for a later phase gives its `context`."""
     with (context.send if context else Location.create)(work / "broadcast" / name) as file:
-        file.write(pickle.dumps(value, protocol=4))
+        content = pickle.dumps(value, protocol=4)
+        file.write(content if work.is_local else pa.compress(content, "zstd"))
 
 
 def received(work: Location, name: str) -> Any:
@@ -46,4 +49,5 @@ def _stamp_in_phase(file: Location, ticket: str) -> str:
 
 @lru_cache(2)
 def _load(file: Location, stamp: str) -> Any:
-    return pickle.loads(file.read_bytes())
+    stored = pa.py_buffer(file.read_bytes())
+    return pickle.loads(stored if file.is_local else pa.input_stream(stored, "zstd").read())
