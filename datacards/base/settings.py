@@ -64,7 +64,7 @@ def is_none(value: Any) -> bool:
 class Settings(BaseModel):
     """Frozen and closed: an unknown key is an error that suggests the nearest one."""
 
-    model_config = ConfigDict(defer_build=True, frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     @model_validator(mode="before")
     @classmethod

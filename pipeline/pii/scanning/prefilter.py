@@ -9,6 +9,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
+from importlib.metadata import version
 from pathlib import Path
 from typing import cast
 
@@ -47,7 +48,7 @@ class _Expressions:
 
     @cached_property
     def _database(self) -> hyperscan.Database:
-        origin = repr([self._expressions, hyperscan.__version__, get_host_cpu_features()]).encode()
+        origin = repr([self._expressions, version("hyperscan"), get_host_cpu_features()]).encode()
         module = Path(__file__)
         code = kept_table(module, f"{zlib.crc32(origin):08x}", origin + module.read_bytes(), self._compiled)
         return hyperscan.loadb(code.tobytes(), hyperscan.HS_MODE_BLOCK)

@@ -50,8 +50,9 @@ def read_page(page: bytes, content: Content, label: str | None = None, is_xhtml:
 
 def parse_page(markup: str, is_xhtml: bool = False) -> HTMLTree:
     tree = HTMLTree.parse(markup := as_html(markup, is_xhtml))
-    if tree.document.query_selector(f"template, {_DEEP}") is not None:  # nearly every page has neither
-        _check_depth(tree.document)
+    root: Any = tree.document
+    if root.query_selector(f"template, {_DEEP}") is not None:  # nearly every page has neither
+        _check_depth(root)
         _check_templates(markup)
     return tree
 
