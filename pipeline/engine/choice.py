@@ -59,6 +59,7 @@ class Engine:
         self._beam_options = beam_options
         self._runner: Runner | None = None
         self._tasks_in: Counter[Location] = Counter()  # by work folder
+        self._begun: dict[Location, set[str]] = {}  # the phases that may have receipts there
 
     @contextmanager
     def started(self, text_bytes: int) -> Iterator[None]:
@@ -102,9 +103,11 @@ class Engine:
             return
         if work not in self._tasks_in:
             withdraw_all(work)
+            self._begun[work] = set((work / RECEIPTS).names())
         self._tasks_in[work] += len(tasks)
         receipts, sizes = Receipts(work, phase), {task.name: task.size for task in tasks}
-        finished = receipts.names() & sizes.keys()
+        finished = receipts.names() & sizes.keys() if phase in self._begun[work] else set()
+        self._begun[work].add(phase)
         finished -= set(self._for_each(receipts, Receipts.discard_unsound, sorted(finished)))
         total = sum(sizes.values())
         self._progress(phase, sum(sizes[name] for name in finished), total, unit)

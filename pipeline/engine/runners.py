@@ -28,16 +28,17 @@ class Phase(beam.PTransform):  # type: ignore[misc]
         super().__init__(label=assignment.phase)
         self.descriptors = descriptors
         self.assignment = assignment
-        self.reshuffles = True  # or most runners would leave all the tasks to one worker
+        # Dask deals the tasks out without a reshuffle, and needs no trial of the portable form. Both take time.
+        self.is_for_dask = False
 
     def expand(self, begin: Any) -> Any:
-        tasks = begin | "Tasks" >> beam.Create(self.descriptors, self.reshuffles)
+        tasks = begin | "Tasks" >> beam.Create(self.descriptors, reshuffle=not self.is_for_dask)
         return tasks | "Run" >> beam.Map(execute, self.assignment)
 
     def start(self, runner: Any, flags: Sequence[str] = (), **options: Any) -> Any:
         pipeline = beam.Pipeline(runner, PipelineOptions(list(flags), pipeline_type_check=False, **options))
         pipeline | self
-        return pipeline.run()
+        return pipeline.run(test_runner_api=False if self.is_for_dask else "AUTO")
 
 
 class _Lanes(Phase):

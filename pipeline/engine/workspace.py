@@ -2,14 +2,15 @@
 
 import json
 import logging
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 from ...datacards.artifacts.manifest import MANIFEST, UNFINISHED, Artifact, Kind, open_artifact
 from ...datacards.artifacts.out_folders import require_outside_artifacts
 from ...datacards.base.errors import CorpusmithError, UsageError
-from ...datacards.base.location import TEMPORARY_SUFFIX, Location, in_parallel
+from ...datacards.base.location import TEMPORARY_SUFFIX, Location, at_once, in_parallel
 from ...datacards.parts.tasks import in_process
 from ...datacards.verification.job import damage_of
 from .assignment import withdraw_all
@@ -64,20 +65,22 @@ def claim(out: Location, kind: Kind, fingerprint: str, owned: Collection[str]) -
     _require_free(out)
     with locked(out):
         marker, work = out / UNFINISHED, _work_folder(out)
-        if (out / MANIFEST).exists():
+        looks: list[Callable[[], Any]] = [out.names, work.exists, (work / _PLAN).is_file]
+        names, has_work, has_plan = at_once(out, looks)
+        if MANIFEST in names:
             _tidy(out)
             raise CorpusmithError(f"{out}: another job has just finished here. Run the same command again.")
-        remains = [name for name in out.names() if name != UNFINISHED]
+        remains = [name for name in names if name != UNFINISHED]
         foreign = [name for name in remains if name not in owned and not name.endswith(TEMPORARY_SUFFIX)]
-        if foreign or (marker.exists() and marker.read_bytes() not in (b"", kind.encode())):
+        if foreign or (UNFINISHED in names and marker.read_bytes() not in (b"", kind.encode())):
             raise _not_ours(out)
         # In place, for the lock is on this very file.
         (marker.local.write_bytes if out.is_local else marker.write_bytes)(kind.encode())
         plan = json.dumps({"kind": kind, "fingerprint": fingerprint}).encode()
-        if (work / _PLAN).is_file() and (work / _PLAN).read_bytes() == plan:
+        if has_plan and (work / _PLAN).read_bytes() == plan:
             log.info("Resuming the unfinished %s in %s.", kind, out)
         else:
-            if work.exists():
+            if has_work:
                 log.info("The inputs or settings differ from those of the unfinished %s; starting afresh.", kind)
                 withdraw_all(work, and_wait=True)
                 _remove_work(work)

@@ -8,7 +8,7 @@ class Startable(Protocol):
     """A phase, as a Beam transform that makes its own pipeline."""
 
     label: str
-    reshuffles: bool
+    is_for_dask: bool
 
     def start(self, runner: Any, flags: Sequence[str] = ()) -> Any: ...
 

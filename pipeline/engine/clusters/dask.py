@@ -30,7 +30,7 @@ class Cluster(Runner):
         self._result: Any = None
 
     def run(self, phase: Startable) -> None:
-        phase.reshuffles = False  # Dask deals them out itself
+        phase.is_for_dask = True
         try:
             with annotate(priority=_in_order):
                 flags = [f"--dask_client_address={self._address}", "--dask_partition_size=1"]
