@@ -49,7 +49,9 @@ def _count(codes: Codes, start: int, end: int, phrases: NDArray[np.uint8]) -> in
     """How often these phrases occur, in any case."""
     count = 0
     for which in range(len(phrases)):
-        for at in range(start, end if _may_hold(codes[start:end], phrases[which]) else start):
+        if not _may_hold(codes[start:end], phrases[which]):
+            continue
+        for at in range(start, end):
             size = 0
             while phrases[which, size] and at + size < end:
                 code = codes[at + size]

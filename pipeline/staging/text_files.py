@@ -25,23 +25,19 @@ def text_writer(location: Location, context: TaskContext) -> Iterator[Callable[[
         if location.is_local:
             yield file.write
             return
-        frames: list[bytes] = []
+        frames: list[pa.Buffer] = []
         waiting = b""
 
         def write(text: NDArray[np.uint8]) -> None:
             nonlocal waiting
             joined = memoryview(waiting + text.data)
             whole = len(joined) // _FRAME_BYTES * _FRAME_BYTES
-            frames.extend(_compressed(joined[at : at + _FRAME_BYTES]) for at in range(0, whole, _FRAME_BYTES))
+            frames.extend(pa.compress(joined[at : at + _FRAME_BYTES], "zstd") for at in range(0, whole, _FRAME_BYTES))
             waiting = bytes(joined[whole:])
 
         yield write
-        frames.append(_compressed(waiting))
+        frames.append(pa.compress(waiting, "zstd"))
         write_grouped(file, np.frombuffer(b"".join(frames), "V1"), np.array(list(map(len, frames))))
-
-
-def _compressed(text: bytes | memoryview) -> bytes:
-    return bytes(pa.compress(text, "zstd", asbytes=True))
 
 
 def range_reader(location: Location) -> Read:

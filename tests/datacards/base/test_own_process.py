@@ -22,6 +22,25 @@ def test_a_command_leaves_out_beams_connectors_and_a_users_program_keeps_them(tm
     assert printed.splitlines()[-1].decode() == f"{has_connectors} {has_connectors}"
 
 
+FILTER = """
+import apache_beam as beam
+from corpusmith.pipeline import Verdicts
+
+def keep(batch):
+    assert hasattr(beam.io, "ReadFromMongoDB") and hasattr(beam.io, "ReadFromBigQuery")
+    return Verdicts()
+"""
+
+
+def test_a_filter_whose_module_imports_beam_keeps_the_connectors(tmp_path):
+    (tmp_path / "a.txt").write_text("The ferry crossed the sound twice a day.")
+    (tmp_path / "own.py").write_text(FILTER)
+    recipe = 'name = "a"\n[[sources]]\nname = "a"\npath = "a.txt"\n[[filters]]\nfunction = "own:keep"\n'
+    (tmp_path / "recipe.toml").write_text(recipe)
+    command = [sys.executable, "-m", "corpusmith.cli", "build", "recipe.toml", "--out", "out", "--strict"]
+    assert subprocess.run(command, cwd=tmp_path, check=False).returncode == 0
+
+
 CYCLES = """
 import weakref
 from corpusmith.datacards.base.own_process import take_over_process
