@@ -8,16 +8,10 @@ import pycld2
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from ..inputs.recipe_paths import one_or_many
-from ..kernels.arrow_buffers import byte_views
+from .cld2 import first_languages
 
 UNDETERMINED = "und"
 ANY_LANGUAGE = "*"
-_WINDOW_BYTES = 600
-_WINDOWS = 3
-# CLD2 refuses a text that holds a control character or a non-character.
-_REFUSED = re.compile(
-    "[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\ufdd0-\ufdef\ufffe\uffff\U0001fffe-\U0001ffff\U0002fffe-\U0010ffff]"
-)
 _MODERN_CODES = {"iw": "he", "jw": "jv", "zh-Hant": "zh", "sr-ME": "sr"}
 # Joke languages and bare scripts, which CLD2 also sees in short English texts.
 _NOT_LANGUAGES = ("un", "tlh", "xx", "zz")
@@ -44,21 +38,7 @@ LanguageCodes = Annotated[
 
 
 def label_languages(texts: pa.StringArray) -> list[tuple[str, float]]:
-    return list(map(_language, byte_views(texts)))
-
-
-def _sample(text: memoryview) -> bytes:
-    """Evenly spaced windows, so that a long text costs no more than a short one and its header does not decide."""
-    middles = (len(text) * (2 * window + 1) // (2 * _WINDOWS) for window in range(_WINDOWS))
-    joined = b" ".join(text[middle - _WINDOW_BYTES // 2 : middle + _WINDOW_BYTES // 2] for middle in middles)
-    return joined.decode(errors="ignore").encode()
-
-
-def _language(whole: memoryview) -> tuple[str, float]:
-    text = _sample(whole) if len(whole) > _WINDOWS * _WINDOW_BYTES else bytes(whole)
-    try:
-        found = pycld2.detect(text, True)  # isPlainText: as a keyword it costs much on short texts
-    except pycld2.error:
-        found = pycld2.detect(_REFUSED.sub(" ", text.decode()), True)
-    _, code, percent, _ = found[2][0]
-    return (_LABELS[code], percent / 100) if code in _LABELS else (UNDETERMINED, 0.0)
+    return [
+        (_LABELS[code], percent / 100) if code in _LABELS else (UNDETERMINED, 0.0)
+        for code, percent in first_languages(texts)
+    ]
