@@ -117,11 +117,10 @@ def _is_exception(codes: Codes, kinds: Kinds, start: int, end: int) -> bool:
         return False
     if end - start == 2 and kinds[start] & LOWER and codes[start + 1] == _DOT:
         return True
-    value = packed_span(codes, start, end)
-    for abbreviation in _ABBREVIATIONS:  # noqa: SIM110
-        if abbreviation == value:
-            return True
-    return False
+    value, is_listed = packed_span(codes, start, end), False
+    for at in range(len(_ABBREVIATIONS)):  # without a branch, so that it is vectorised
+        is_listed |= _ABBREVIATIONS[at] == value
+    return is_listed
 
 
 @subroutine

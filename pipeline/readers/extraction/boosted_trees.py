@@ -43,6 +43,7 @@ class BoostedTrees:
         return as_scores(_log_odds(values, self._features, self._trees, self._splits))
 
 
+@kernel
 def as_scores(log_odds: Integers) -> Integers:
     """From 0 to CERTAIN, along a curve like the logistic. Unlike `exp`, a square root is the same everywhere."""
     odds = log_odds / UNIT

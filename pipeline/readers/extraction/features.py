@@ -44,13 +44,14 @@ class Features:
     """`values` has a row for each block and a column for each of NAMES. Those about scores are 0 at first."""
 
     def __init__(self, outline: Outline) -> None:
-        self.values: NDArray[np.float32] = np.zeros((len(outline.sketches), len(NAMES)), np.float32)
+        self._rows = np.zeros(len(outline.sketches), _ROW)
+        self.values: NDArray[np.float32] = self._rows.view(np.float32).reshape(-1, len(NAMES))
         self._page = outline.tree.nodes, outline.holdings, outline.blocks.rows, outline.sketches
         for describe in (_describe_blocks, _describe_places, _describe_groups, _describe_roles):
-            describe(self.values.view(_ROW)[:, 0], *self._page)
+            describe(self._rows, *self._page)
 
     def add_scores(self, scores: Integers) -> None:
-        _describe_scores(self.values.view(_ROW)[:, 0], *self._page, scores)
+        _describe_scores(self._rows, *self._page, scores)
 
 
 @kernel

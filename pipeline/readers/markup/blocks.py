@@ -39,11 +39,24 @@ class Blocks:
         self.node: Integers = self.rows["node"].copy()
         self.size: Integers = self.rows["size"]
         self.linked: Integers = self.rows["linked"]
-        self._start, self._stop = self.rows["start"].tolist(), self.rows["stop"].tolist()
-        self._bytes = self.text.tobytes()
 
     def text_of(self, block: int) -> str:
-        return self._bytes[self._start[block] : self._stop[block]].decode()
+        return self.texts_of(np.array([block]))[0]
+
+    def texts_of(self, blocks: Integers) -> list[str]:
+        return str(_joined(self.text, self.rows, blocks).data, "utf-8").split("\0")[:-1]
+
+
+@kernel
+def _joined(text: Bytes, rows: Rows, blocks: Integers) -> Bytes:
+    """Each block's text, and after it a zero, which no text holds."""
+    joined, size = np.empty(len(text) + len(blocks), np.uint8), 0
+    for block in blocks:
+        own, room = text[rows[block].start : rows[block].stop], joined[size:]
+        for at in range(len(own)):
+            room[at] = own[at]
+        room[len(own)], size = 0, size + len(own) + 1
+    return joined[:size]
 
 
 @kernel

@@ -49,6 +49,7 @@ class FlatTree:
         self.marks: Integers = self.nodes["marks"].copy()
         self.context: Integers = self.nodes["context"].copy()
         self.roles: Integers = self.nodes["roles"].copy()
+        self._start, self._stop = self.nodes["start"], self.nodes["stop"]
         self.all_marks = int(np.bitwise_or.reduce(self.marks))
 
     def total(self, values: Integers | Flags) -> Integers:
@@ -62,8 +63,11 @@ class FlatTree:
         """For each node, the innermost wanted node that it is or is in; 0 if there is none."""
         return _nearest(self.nodes, wanted)
 
+    def nearest_with(self, marks: int) -> Integers:
+        return self.nearest(self.has(marks))
+
     def source(self, node: int) -> str:
-        return self.markup[self.nodes[node]["start"] : self.nodes[node]["stop"]].decode()
+        return self.markup[self._start[node] : self._stop[node]].decode()
 
     def attribute(self, node: int, name: str) -> str | None:
         found = re.search(f' {name}="([^"]*)"', self.source(node))

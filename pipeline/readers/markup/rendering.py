@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import groupby
 
@@ -28,55 +29,66 @@ _ROMAN = tuple(
 )
 _LANGUAGE = re.compile(r"\blang(?:uage)?-([\w+#]+)")
 _DEEPEST_INDENT = 32
+_AS_WRITTEN = cues.PRE | cues.KEEPS_SPACES
 
 
 def render(tree: FlatTree, shown: Flags, blocks: Blocks, tables: Integers, kept: Flags, markdown: bool) -> str:
     """`tables` gives each block's table of data."""
-    writer = _Writer(tree, shown, blocks, markdown)
-    for table, members in groupby(np.flatnonzero(kept).tolist(), tables.tolist().__getitem__):
+    chosen = np.flatnonzero(kept)
+    writer, tables = _Writer(tree, shown, blocks, chosen, markdown), tables[chosen]
+    for table, members in groupby(range(len(chosen)), tables.tolist().__getitem__):
         if table:
             writer.add_table(table, list(members))
         else:
-            for block in members:
-                writer.add_block(block)
+            writer.add_blocks(members)
     return "".join(writer.pieces[1:]).replace("\xad", "").replace("\ufeff", "")
 
 
 class _Writer:
-    def __init__(self, tree: FlatTree, shown: Flags, blocks: Blocks, markdown: bool) -> None:
+    """It knows a block by its place among the `chosen` ones."""
+
+    def __init__(self, tree: FlatTree, shown: Flags, blocks: Blocks, chosen: Integers, markdown: bool) -> None:
         self.pieces: list[str] = []  # a separator, a block, a separator, ...
-        self._tree, self._shown, self._blocks, self._markdown = tree, shown, blocks, markdown
-        self._item_of = tree.nearest(tree.has(cues.ITEM))
-        self._items: list[int] = self._item_of[blocks.node].tolist()
-        self._boxes: list[int] = tree.nearest(tree.has(cues.BLOCK))[blocks.node].tolist()
-        self._contexts: list[int] = tree.context[blocks.node].tolist()
+        self._tree, self._shown, self._nodes, self._markdown = tree, shown, blocks.node[chosen], markdown
+        self._texts = write_spans(blocks.texts_of(chosen), markdown)
+        self._boxes: list[int] = tree.nearest_with(cues.BLOCK)[self._nodes].tolist()
+        self._contexts: list[int] = tree.context[self._nodes].tolist()
         self._numbers: dict[int, dict[int, str]] = {}  # for each list, those of its items
         self._indents = {0: ""}  # for each item that has begun, that of its further lines
         self._last_box, self._last_stands_apart = -1, False
 
     @cached_property
-    def _cells(self) -> Integers:
-        return self._tree.nearest(self._tree.has(cues.CELL))[self._blocks.node]
+    def _item_of(self) -> Integers:
+        return self._tree.nearest_with(cues.ITEM)
 
-    def add_block(self, block: int) -> None:
-        box, context = self._boxes[block], self._contexts[block]
-        text = write_spans(self._blocks.text_of(block), self._markdown)
-        text = text.strip("\n") if context & (cues.PRE | cues.KEEPS_SPACES) else text.strip()
-        if self._markdown:
-            text = self._as_markdown(text, box, context)
-        if context & cues.ITEM and (self._markdown or context & cues.ORDERED):  # plain text has no bullets
-            text = self._in_list(text, self._items[block], context)
-        if self._markdown and context & cues.QUOTATION:
-            text = "> " + text.replace("\n", "\n> ")
-        is_paragraph = context & cues.PARAGRAPH or (self._markdown and not context & cues.ITEM)
-        self._add(text, bool(is_paragraph) or box == self._last_box)
-        self._last_box = box
+    @cached_property
+    def _items(self) -> list[int]:
+        return self._item_of[self._nodes].tolist()  # type: ignore[no-any-return]
+
+    @cached_property
+    def _cells(self) -> list[int]:
+        return self._tree.nearest_with(cues.CELL)[self._nodes].tolist()  # type: ignore[no-any-return]
+
+    def add_blocks(self, members: Iterable[int]) -> None:
+        markdown = self._markdown
+        for block in members:
+            text, box, context = self._texts[block], self._boxes[block], self._contexts[block]
+            text = text.strip("\n") if context & _AS_WRITTEN else text.strip()
+            if markdown:
+                text = self._as_markdown(text, box, context)
+            if context & cues.ITEM and (markdown or context & cues.ORDERED):  # plain text has no bullets
+                text = self._in_list(text, self._items[block], context)
+            if markdown and context & cues.QUOTATION:
+                text = "> " + text.replace("\n", "\n> ")
+            is_paragraph = context & cues.PARAGRAPH != 0 or (markdown and not context & cues.ITEM)
+            self._add(text, is_paragraph or box == self._last_box)
+            self._last_box = box
 
     def add_table(self, table: int, members: list[int]) -> None:
         words: defaultdict[int, list[str]] = defaultdict(list)
-        for block, cell in zip(members, self._cells[members].tolist(), strict=True):
-            text = write_spans(self._blocks.text_of(block), self._markdown)
-            words[cell] += self._in_list(text, self._items[block] * (self._items[block] > cell), 0).split()
+        for block in members:
+            text, cell, item = self._texts[block], self._cells[block], self._items[block]
+            words[cell] += (self._in_list(text, item, 0) if item > cell else text).split()
         if texts := {cell: " ".join(each) for cell, each in words.items() if each}:
             self._add(write_table(self._tree, table, texts, self._markdown), True)
 
