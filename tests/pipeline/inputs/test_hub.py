@@ -37,7 +37,11 @@ class Hub(BaseHTTPRequestHandler):
     def do_GET(self):
         commits, path = self.server.commits, unquote(urlsplit(self.path).path)
         revisions = commits | {"main": commits[head := list(commits)[-1]]}
+        if (found := re.search(r"/(?:revision|tree)/(\w+)", path)) and found[1] not in revisions:
+            return self.answer(404, {}, X_Error_Code="RevisionNotFound")
         if found := re.fullmatch(f"/{REPOSITORY}/resolve/(\\w+)/(.+)", path):
+            if found[2] in self.server.forbidden:
+                return self.answer(403, {})
             if self.server.is_gated:
                 return self.answer(401, {}, X_Error_Code="GatedRepo")
             start, end = re.findall(r"\d+", self.headers["Range"])
@@ -74,6 +78,7 @@ def hub(monkeypatch):
         "data/b.jsonl": as_jsonl([{"id": "b", "text": "two"}]),
     }
     server.commits, server.fetched, server.is_gated, server.stated = {FIRST: server.files}, Counter(), False, None
+    server.forbidden = set()
     threading.Thread(target=server.serve_forever, daemon=True).start()
     monkeypatch.setattr(constants, "ENDPOINT", f"http://127.0.0.1:{server.server_port}")
     template = constants.ENDPOINT + "/{repo_id}/resolve/{revision}/{filename}"
@@ -145,6 +150,18 @@ def test_a_gated_data_set_is_refused_before_any_work(hub, tmp_path):
     with pytest.raises(UsageError, match=r"owner/posts is gated\. Accept its terms .* HF_TOKEN"):
         build_from(tmp_path, {"main": f"hf://{REPOSITORY}/data"})
     assert not (tmp_path / "release").exists()
+
+
+def test_a_shard_that_the_hub_refuses_stops_the_build_and_is_named(hub, tmp_path):
+    hub.forbidden.add("data/b.jsonl")
+    with pytest.raises((CorpusmithError, PermissionError), match=r"(?s)403.*HF_TOKEN") as raised:
+        build_from(tmp_path, {"main": f"hf://{REPOSITORY}/data"})
+    assert "data/b.jsonl" in str(raised.value) and not (tmp_path / "release" / "manifest.json").exists()
+
+
+def test_a_wrong_revision_is_named_as_the_cause(hub):
+    with pytest.raises(UsageError, match="no such branch, tag or commit"):
+        find_files([f"hf://{REPOSITORY}@nightly/data"], "recipe")
 
 
 def test_globs_and_a_new_version_of_the_same_size(hub):
