@@ -21,12 +21,19 @@ _WINDOWS = 3
 _SPACE = ord(" ")
 _Bytes = NDArray[np.uint8]
 
-llvm.load_library_permanently(_pycld2.__file__)
+_LIBRARY = ctypes.CDLL(_pycld2.__file__)
 _POINTER, _INT = types.intp, types.intc
-_accepted_bytes = types.ExternalFunction("_ZN4CLD220SpanInterchangeValidEPKci", _INT(_POINTER, _INT))
+
+
+def _for_kernels(symbol: str, *arguments: object) -> types.ExternalFunction:
+    llvm.add_symbol(symbol, ctypes.cast(_LIBRARY[symbol], ctypes.c_void_p).value)
+    return types.ExternalFunction(symbol, _INT(*arguments))
+
+
+_accepted_bytes = _for_kernels("_ZN4CLD220SpanInterchangeValidEPKci", _POINTER, _INT)
 # A text, its size and whether it is plain. Then the results: 3 languages, 3 percentages, a size and a flag.
-_summarise = types.ExternalFunction(
-    "_ZN4CLD224ExtDetectLanguageSummaryEPKcibPNS_8LanguageEPiS4_Pb", _INT(_POINTER, _INT, _INT, *[_POINTER] * 4)
+_summarise = _for_kernels(
+    "_ZN4CLD224ExtDetectLanguageSummaryEPKcibPNS_8LanguageEPiS4_Pb", _POINTER, _INT, _INT, *[_POINTER] * 4
 )
 
 
@@ -38,7 +45,7 @@ def first_languages(texts: pa.StringArray) -> list[tuple[str, int]]:
 
 @cache
 def _code_of(number: int) -> str:
-    language_code = ctypes.CDLL(_pycld2.__file__)["_ZN4CLD212LanguageCodeENS_8LanguageE"]
+    language_code = _LIBRARY["_ZN4CLD212LanguageCodeENS_8LanguageE"]
     language_code.restype = ctypes.c_char_p
     return str(language_code(number), "ascii")
 
@@ -53,7 +60,7 @@ def _append(text: _Bytes, start: int, stop: int, sample: _Bytes, size: int) -> i
     """Only whole characters."""
     while _goes_on(text, start):
         start += 1
-    while _goes_on(text, stop):
+    while stop > start and _goes_on(text, stop):
         stop -= 1
     window, room = text[start:stop], sample[size:]
     for at in range(len(window)):

@@ -48,3 +48,8 @@ def test_an_odd_character_does_not_hide_the_language(odd):
 
 def test_a_long_header_does_not_decide():
     assert first_languages(pa.array([SENTENCES[0] * 40 + SENTENCES[1] * 400]))[0][0] == "de"
+
+
+def test_bytes_that_are_not_utf8_stay_within_the_sample():
+    texts = pa.array([b"\x80" * 200_000 + b"1" * 800_000, b"\x80" * 9, b"1\xf0"]).view(pa.string())
+    assert first_languages(texts) == [("un", 0)] * 3
