@@ -110,12 +110,25 @@ class Tokenizer:
             return ids, np.fromiter(map(len, encoded), np.int64, len(texts))
         encoder = self._library("encoder")
         encode_batch = getattr(encoder, "encode_batch_fast", encoder.encode_batch)  # 0.2x can skip the offsets
-        encodings = encode_batch(texts, add_special_tokens=False)
+        try:
+            encodings = encode_batch(texts, add_special_tokens=False)
+        except Exception as error:
+            if not self._lacks_unknown_token:
+                raise
+            raise UsageError(
+                f"{self.name}: cannot spell a text, and its vocabulary lacks the unknown token that it names "
+                f"({self._spec['model']['unk_token']}). Train it again with that among its special tokens."
+            ) from error
         if hasattr(encodings[0], "ids_dlpack") and sum(map(len, texts)) > _DLPACK_PAYS_FROM * len(texts):
             parts = [np.from_dlpack(encoding.ids_dlpack) for encoding in encodings]
             return np.concatenate(parts, dtype=np.int32), np.fromiter(map(len, parts), np.int64, len(texts))
         lists = [encoding.ids for encoding in encodings]
         return np.fromiter(chain.from_iterable(lists), np.int32), np.fromiter(map(len, lists), np.int64, len(texts))
+
+    @property
+    def _lacks_unknown_token(self) -> bool:
+        model = self._spec["model"]
+        return bool(model.get("unk_token")) and model["unk_token"] not in model["vocab"]
 
     def decode(self, ids: Iterable[int], *, skip_control: bool = False) -> str:
         """The text of the ids. -100 is left out, so that targets can be decoded too."""

@@ -153,6 +153,16 @@ def test_a_bad_tokenizer_file_is_named(tmp_path, content):
         load_tokenizer(tmp_path / "mine.json").encode("a")
 
 
+def test_a_tokenizer_that_was_trained_without_its_unknown_token_says_so(tmp_path):
+    model = {"type": "WordPiece", "vocab": {"a": 0}, "unk_token": "[UNK]"}
+    model |= {"continuing_subword_prefix": "##", "max_input_chars_per_word": 100}
+    (tmp_path / "mine.json").write_text(json.dumps({"version": "1.0", "added_tokens": [], "model": model}))
+    tokenizer = load_tokenizer(tmp_path / "mine.json")
+    assert tokenizer.encode("a").tolist() == [0]
+    with pytest.raises(UsageError, match=r"mine\.json: .* lacks the unknown token .*\[UNK\]"):
+        tokenizer.encode("b")
+
+
 def test_a_folder_without_a_tokenizer_is_not_blamed_on_the_connection(tmp_path, monkeypatch):
     def not_there(*_):
         raise OSError
