@@ -38,8 +38,8 @@ from corpusmith.datacards.storage.read_ahead import BLOCK_BYTES
 from corpusmith.pipeline import build, pack
 from corpusmith.pipeline.dedup import components
 from corpusmith.pipeline.engine import choice, shuffle, workspace
-from corpusmith.pipeline.engine.assignment import Assignment
 from corpusmith.pipeline.engine.regrouping import RegroupTask, regrouped
+from corpusmith.pipeline.engine.runners import Phase
 from corpusmith.pipeline.engine.shuffle import HASH_BUCKETS, Piece, Shuffle, Stripe, divided, index_bytes, overlap
 from corpusmith.pipeline.release import phases
 
@@ -133,12 +133,12 @@ def count(recipe: Path, out: Location, run: Run, proxy: Proxy) -> None:
         proxy.step, proxy.delay, began = name, 0 if name == WORKERS else REQUEST_SECONDS, time.process_time()
 
     @contextmanager
-    def noting_phase(runner: Any, descriptors: Any, assignment: Assignment) -> Iterator[Any]:
-        before, phase = proxy.step, assignment.phase
+    def noting_phase(runner: Any, phase: Phase) -> Iterator[Any]:
+        before, name = proxy.step, phase.label
         step(WORKERS)
-        with running(runner, descriptors, assignment) as future:
+        with running(runner, phase) as future:
             yield future
-        step(before if phase.startswith(("receipts-", "gather ")) else f"{job}: after {phase.rstrip(' 0123456789')}")
+        step(before if name.startswith(("receipts-", "gather ")) else f"{job}: after {name.rstrip(' 0123456789')}")
 
     def noting_shuffle(self: phases.Phases, kind: str, *rest: Any) -> Shuffle:
         run.parts, run.shuffles[kind] = len(self._staging.parts), written(self, kind, *rest)

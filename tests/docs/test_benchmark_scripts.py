@@ -4,10 +4,14 @@ import ast
 import runpy
 import sys
 from importlib import import_module
+from types import SimpleNamespace
 
 import pytest
+from building import prose
+from reading import as_jsonl
 from resources import REPOSITORY
 
+from corpusmith.datacards.base.location import Location
 from corpusmith.pipeline.recipe.model import load_recipe
 
 BENCHMARKS = REPOSITORY / "benchmarks"
@@ -46,6 +50,18 @@ def test_a_script_prints_its_help_and_takes_a_data_folder(name, monkeypatch, cap
         runpy.run_path(str(BENCHMARKS / f"{name}.py"), run_name="__main__")
     assert done.value.code == 0
     assert "--data FOLDER" in capsys.readouterr().out or name in MAKE_UP_THEIR_DATA
+
+
+def test_the_count_of_requests_follows_a_job_through_its_steps(tmp_path):
+    """It replaces inner functions, and so depends on their arguments too."""
+    from storage_requests import Run, count, scaled_down
+
+    (tmp_path / "a.jsonl").write_bytes(as_jsonl([{"text": prose(80, seed)} for seed in range(5)]))
+    (tmp_path / "recipe.toml").write_text('name = "r"\nsources = [{ name = "s", path = "a.jsonl" }]')
+    with scaled_down():
+        count(tmp_path / "recipe.toml", Location.of(tmp_path / "out"), run := Run(), SimpleNamespace(step=""))
+    assert {"build: plan", "build: after scan", "pack: after pack"} <= run.driver_seconds.keys()
+    assert run.parts == 1 and "keys" in run.shuffles
 
 
 def test_the_real_recipe_follows_what_the_data_folder_has(tmp_path, capsys):
