@@ -61,7 +61,7 @@ class Example:
         blocks = self.layout.blocks
         self.outline = Outline(self.layout.tree, blocks)
         self.features = Features(self.outline).values
-        texts = [words(blocks.text_of(block)) for block in range(len(blocks.size))]
+        texts = [words(text) for text in blocks.texts_of(np.arange(len(blocks.size)))]
         if "text" in page:
             self.labels, size = labels_from_text(texts, page["text"] or ""), blocks.size + 25
             weights = size / max((blocks.size * self.labels).sum(), 1000) * bool(page["text"])

@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote
 
 from pyarrow import fs
 
-from .faults import fault
+from .faults import errno_of, fault
 from .store import Fsspec, Store
 
 HUB = "hf://"
@@ -66,11 +66,12 @@ def asking_the_hub(uri: str) -> Iterator[None]:
     except Exception as error:  # the client raises those of several HTTP libraries
         if gated := refusal(error, path.name if (path := HubPath.of(uri)) else "The repository"):
             raise PermissionError(errno.EACCES, gated, uri) from error
-        status = getattr(getattr(error, "response", None), "status_code", 0)
-        number = errno.ENOENT if status == 404 or isinstance(error, FileNotFoundError) else errno.EIO
+        number = errno_of(getattr(getattr(error, "response", None), "status_code", None))
+        if number == errno.EIO and isinstance(error, FileNotFoundError):
+            number = errno.ENOENT
         is_revision = isinstance(error, RevisionNotFoundError)
         cause = "it has no such branch, tag or commit" if is_revision else str(error) or type(error).__name__
-        raise fault(uri, errno.EACCES if status in (401, 403) else number, cause) from error
+        raise fault(uri, number, cause) from error
 
 
 class HubStore(Store):

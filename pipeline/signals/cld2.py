@@ -83,7 +83,10 @@ def _write_sample(text: _Bytes, sample: _Bytes) -> int:
 
 @subroutine
 def _blank_odd(sample: _Bytes, size: int) -> int:
-    """Each character that CLD2 refuses, or from plane 3 on, becomes a space. Gives the new size."""
+    """Each character that CLD2 refuses becomes a space. Gives the new size.
+
+    So does each from plane 3 on. CLD2 would take those, but the labels of existing releases were made without them.
+    """
     at = out = 0
     while at < size:
         end = at + 1
@@ -107,7 +110,7 @@ def _detect(data: _Bytes, bounds: NDArray[np.int32]) -> NDArray[np.int32]:
         size = _write_sample(data[bounds[row] : bounds[row + 1]], sample)
         if _accepted_bytes(first, size) < size:  # it holds a control character or a non-character
             size = _blank_odd(sample, size)
-        sample[size] = 0  # CLD2 may look one byte past the end
+        sample[size] = 0  # as after the bytes that `pycld2.detect` passes
         _summarise(first, size, 1, out, out + 12, out + 24, out + 28)
         found[row, 0], found[row, 1] = results[0], results[3]
     return found

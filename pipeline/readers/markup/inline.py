@@ -15,16 +15,7 @@ _MOST_NESTED = 4
 _LEFT_OPEN = {RAISE: "^(", LOWER: "_(", NOTE: "(", LEVEL: ")"}
 
 
-def write_spans(texts: list[str], markdown: bool) -> list[str]:
-    return [
-        _written(text, markdown)
-        if _BACKTICK in text or _LEVEL in text or _RAISE in text or _LOWER in text or _NOTE in text
-        else text
-        for text in texts
-    ]
-
-
-def _written(text: str, markdown: bool) -> str:
+def write_spans(text: str, markdown: bool) -> str:
     if _BACKTICK in text:
         text = _CODE.sub(_code, text) if markdown else text.replace(_BACKTICK, "")
     if not (_LEVEL in text or _RAISE in text or _LOWER in text or _NOTE in text):

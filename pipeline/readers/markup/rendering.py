@@ -50,7 +50,7 @@ class _Writer:
     def __init__(self, tree: FlatTree, shown: Flags, blocks: Blocks, chosen: Integers, markdown: bool) -> None:
         self.pieces: list[str] = []  # a separator, a block, a separator, ...
         self._tree, self._shown, self._nodes, self._markdown = tree, shown, blocks.node[chosen], markdown
-        self._texts = write_spans(blocks.texts_of(chosen), markdown)
+        self._texts = [write_spans(text, markdown) for text in blocks.texts_of(chosen)]
         self._boxes: list[int] = tree.nearest_with(cues.BLOCK)[self._nodes].tolist()
         self._contexts: list[int] = tree.context[self._nodes].tolist()
         self._numbers: dict[int, dict[int, str]] = {}  # for each list, those of its items
